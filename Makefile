@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CORPUS ?= fixtures
+
+.PHONY: demo test lint benchmark
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+demo: .venv/installed
+	$(BIN)/vcot-lift lift fixtures/prefix.rs
+
+test: .venv/installed
+	$(BIN)/pytest --numprocesses auto
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: .venv/installed
+	$(BIN)/python benchmarks/lift.py "$(CORPUS)" $(ARGS)

@@ -1,0 +1,1 @@
+"""One template per agent, shipped as `vcot_lift.prompts`."""

@@ -1,0 +1,1 @@
+"""Facts and steps: the forward argument for each obligation."""

@@ -1,0 +1,1 @@
+"""From solver terms to Verus expressions at a program point."""

@@ -1,0 +1,1 @@
+"""Z3 proofs: the parser, the rules and the dependency graph."""

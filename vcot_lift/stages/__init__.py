@@ -1,0 +1,1 @@
+"""Transform, check, prune and repair, and the pipeline that lists them."""

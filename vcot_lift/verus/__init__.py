@@ -1,0 +1,1 @@
+"""Running Verus, reading what it leaves, and editing its source."""
