@@ -1,0 +1,36 @@
+"""Fixtures for every test: the real Verus or none, and no trace in the user's own folders."""
+
+import os
+import shutil
+
+import pytest
+
+from vcot_lift.verus.toolchain import find_verus
+
+# Looked up before any test redirects the folder that `install-verus` fills.
+FOUND_VERUS = find_verus()
+
+
+@pytest.fixture(autouse=True)
+def private_folders(monkeypatch, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(folder / "data"))
+
+
+@pytest.fixture
+def verus(monkeypatch):
+    """The real Verus, which commands run by the test find too."""
+    if FOUND_VERUS is None:
+        pytest.skip("needs Verus: set VERUS or put verus on PATH")
+    monkeypatch.setenv("VERUS", str(FOUND_VERUS.path))
+    return FOUND_VERUS
+
+
+@pytest.fixture
+def no_verus(monkeypatch):
+    """A machine without Verus or its Z3."""
+    monkeypatch.delenv("VERUS", raising=False)
+    monkeypatch.delenv("VERUS_Z3_PATH", raising=False)
+    folders = [folder for folder in os.get_exec_path() if not shutil.which("verus", path=folder)]
+    monkeypatch.setenv("PATH", os.pathsep.join(folders))

@@ -1,0 +1,113 @@
+"""Child processes that never outlive us.
+
+Each child joins a process group led by a watchdog: a shell that waits for our end of a pipe to close
+and then kills the group. The kernel closes that pipe however we die, so this needs no signal handler,
+works from any thread, and holds even under SIGKILL.
+"""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from vcot_lift.errors import ToolFailure
+
+Command = Sequence[str | Path]
+
+_WATCHDOG = ("/bin/sh", "-c", "read _; kill -s KILL 0")
+_groups: dict["subprocess.Popen[Any]", int] = {}
+_stopping = threading.Event()
+
+
+@dataclass(frozen=True)
+class Finished:
+    """What a command left. `status` is negative when a signal ended it."""
+
+    status: int
+    stdout: str
+    stderr: str
+    seconds: float
+    timed_out: bool
+
+
+@contextmanager
+def child(command: Command, **options: Any) -> Iterator["subprocess.Popen[Any]"]:
+    """Start `command` with `Popen`'s options. Leaving the block kills it and all that it started."""
+    options.setdefault("stdin", subprocess.DEVNULL)
+    with ExitStack() as cleanup:
+        try:
+            watchdog = cleanup.enter_context(
+                subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
+            )
+            process = subprocess.Popen(command, process_group=watchdog.pid, **options)
+        except OSError as error:
+            raise ToolFailure(f"cannot run {command[0]}: {error.strerror}") from error
+        _groups[process] = watchdog.pid
+        try:
+            if _stopping.is_set():
+                raise ToolFailure(f"interrupted before {command[0]} could run")
+            yield process
+        finally:
+            kill(process)
+            del _groups[process]
+            # Popen's own exit closes the pipes and waits; input still buffered has no reader now.
+            with suppress(BrokenPipeError), process:
+                pass
+
+
+def kill(process: "subprocess.Popen[Any]") -> None:
+    """Kill a process from `child` and its descendants now, from any thread."""
+    if (group := _groups.get(process)) is not None:
+        with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for zombies
+            os.killpg(group, signal.SIGKILL)
+
+
+def stop_children() -> None:
+    """Kill every child and refuse new ones, so that threads waiting for them let the program end."""
+    _stopping.set()
+    for process in list(_groups):
+        kill(process)
+
+
+@contextmanager
+def start(command: Command, *, timeout: float, **options: Any) -> Iterator[Future[Finished]]:
+    """Run `command` in the background for at most `timeout` seconds, or until the block is left."""
+    # Files, unlike pipes, do not make us wait for a descendant that keeps them open.
+    with (
+        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+        ThreadPoolExecutor(1) as waiter,
+        child(command, stdout=stdout, stderr=stderr, **options) as process,
+    ):
+        yield waiter.submit(_wait, process, stdout, stderr, timeout)
+
+
+def run(command: Command, *, timeout: float, **options: Any) -> Finished:
+    """Run `command` to its end, or for `timeout` seconds."""
+    with start(command, timeout=timeout, **options) as finished:
+        return finished.result()
+
+
+def _wait(process: "subprocess.Popen[Any]", stdout: IO[bytes], stderr: IO[bytes], timeout: float) -> Finished:
+    began = time.monotonic()
+    # `Popen.wait(timeout)` polls, which would add up to 50 ms to every run.
+    timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), kill, [process])
+    timer.start()
+    status = process.wait()
+    timer.cancel()
+    seconds = time.monotonic() - began
+    timed_out = status == -signal.SIGKILL and seconds >= timeout
+    return Finished(status, _text(stdout), _text(stderr), seconds, timed_out)
+
+
+def _text(output: IO[bytes]) -> str:
+    output.seek(0)
+    return output.read().decode(errors="replace")

@@ -1,0 +1,193 @@
+"""Running Verus on a crate, or on an edited view of it, without writing to the user's folder."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vcot_lift import processes
+from vcot_lift.errors import BadInput, Refused, ToolFailure
+from vcot_lift.verus.diagnostics import Diagnostic, read_diagnostics
+from vcot_lift.verus.mirror import build_mirror, mirrored
+from vcot_lift.verus.toolchain import Verus
+
+# Options that only choose what Verus prints or writes, and whether each takes a value. Ours replace them.
+_OUTPUT_OPTIONS = {
+    **dict.fromkeys(
+        ["--log", "--log-dir", "--error-format", "--color", "--json", "--emit", "--export"], True
+    ),
+    **dict.fromkeys(["--log-all", "--output-json", "--time", "--time-expanded"], False),
+    **dict.fromkeys(["--compile", "--profile", "--profile-all", "--record"], False),
+}
+_MAY_READ_OTHER_FILES = re.compile(r"\bmod\b[^{;]*;|\binclude")
+_BAD_OPTIONS_STATUS = 255
+_LINES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Crate:
+    """What the user verifies: a crate-root file or a Cargo package, and their arguments to Verus."""
+
+    root: Path
+    args: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> Path:
+        """The folder that file names in logs and diagnostics are relative to."""
+        return self.root if self.root.is_dir() else self.root.parent
+
+
+@dataclass(frozen=True)
+class Run:
+    """What Verus said. `functions` are those that it sent to the solver, as `crate::module::name`."""
+
+    verified: bool
+    functions: frozenset[str]
+    diagnostics: list[Diagnostic]
+    logs: dict[str, str]
+    verus_version: str
+    seconds: float
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        """The errors, without the closing count of them."""
+        errors = (diagnostic for diagnostic in self.diagnostics if diagnostic.level == "error")
+        return [error for error in errors if not error.message.startswith("aborting due to")]
+
+    def require_verified(self, name: object) -> None:
+        """Refuse the program called `name`, in Verus's own words, unless it verified."""
+        if not self.verified:
+            reasons = "".join(error.rendered for error in self.errors).rstrip()
+            raise Refused(f"{name} does not verify:\n{reasons or 'Verus was told not to verify it'}")
+
+
+def run_verus(
+    verus: Verus,
+    crate: Crate,
+    *,
+    texts: Mapping[Path, str] = {},
+    logs: Sequence[str] = (),
+    extra_args: Sequence[str] = (),
+    timeout: float,
+) -> Run:
+    """Verify `crate`, with `texts` in place of some of its files, and collect the named `--log`s.
+
+    The keys of `texts` are ordinary paths to existing files, such as `crate.folder / span.file`.
+    A program that Verus rejects gives a `Run`; a timeout or a crash is a `ToolFailure`.
+    """
+    with start_verus(verus, crate, texts=texts, logs=logs, extra_args=extra_args, timeout=timeout) as collect:
+        return collect()
+
+
+@contextmanager
+def start_verus(
+    verus: Verus,
+    crate: Crate,
+    *,
+    texts: Mapping[Path, str] = {},
+    logs: Sequence[str] = (),
+    extra_args: Sequence[str] = (),
+    timeout: float,
+) -> Iterator[Callable[[], Run]]:
+    """Start `run_verus` in the background. Call what this yields, inside the block, for the result."""
+    for path in (crate.root, *texts):
+        if not path.exists():
+            raise BadInput(f"cannot read {path}: No such file or directory")
+    with tempfile.TemporaryDirectory(prefix="vcot-lift-") as name:
+        private = Path(name).resolve()
+        args = [*_without_output_options(crate.args), *extra_args]
+        root = _stage(crate.root, texts, private / "mirror")
+        command = [
+            str(verus.path),
+            str(root),
+            *_crate_options(root, args),
+            *args,
+            *("--output-json", "--time-expanded", "--time", "--error-format=json"),
+            f"--remap-path-prefix={root.parent}=",
+            f"--log-dir={private / 'logs'}",
+            *(f"--log={log}" for log in logs),
+        ]
+        # Verus runs in our own working folder, where the user's relative paths mean what they meant.
+        with processes.start(command, timeout=timeout, env={**os.environ, "RUSTC_ICE": "0"}) as finished:
+            yield lambda: _read_run(finished.result(), crate, private / "logs", "--no-verify" in args)
+
+
+def _stage(root: Path, texts: Mapping[Path, str], mirror: Path) -> Path:
+    """The file to hand to Verus, from which it reaches `texts` and the rest of the crate."""
+    root = root.parent.resolve() / root.name
+    if not texts:
+        return root
+    staged = mirrored(root, mirror)
+    (path, text), *others = texts.items()
+    if not others and path.samefile(root) and not _MAY_READ_OTHER_FILES.search(text):
+        # A lone file costs the same however many neighbours it has.
+        staged.parent.mkdir(parents=True)
+        staged.write_bytes(text.encode())
+    else:
+        build_mirror(mirror, texts, [root])
+    return staged
+
+
+def _without_output_options(args: Sequence[str]) -> Iterator[str]:
+    remaining = iter(args)
+    for arg in remaining:
+        if _OUTPUT_OPTIONS.get(arg):
+            next(remaining, None)
+        elif arg.partition("=")[0] not in _OUTPUT_OPTIONS:
+            yield arg
+
+
+def _crate_options(root: Path, args: Sequence[str]) -> Iterator[str]:
+    given = {arg.partition("=")[0] for arg in args}
+    if "--crate-type" not in given:
+        # In a library `main` is verified like any other function, so there is no need to look for one.
+        yield "--crate-type=lib"
+    if "--crate-name" not in given and not re.fullmatch(r"\w[\w-]*", root.stem):
+        yield "--crate-name=" + re.sub(r"\W", "_", root.stem)
+
+
+def _read_run(finished: processes.Finished, crate: Crate, log_folder: Path, skipped: bool) -> Run:
+    if finished.timed_out:
+        raise ToolFailure(
+            f"Verus did not finish {crate.root} in {finished.seconds:.0f} s; allow it longer with --timeout"
+        )
+    diagnostics, other_lines = read_diagnostics(finished.stderr, crate.folder)
+    report = _report(finished.stdout)
+    if report is None or finished.status not in (0, 1):
+        raise _failure(finished.status, diagnostics, other_lines)
+    results = report["verification-results"]
+    modules = report.get("times-ms", {}).get("smt", {}).get("smt-run-module-times", [])
+    return Run(
+        verified=finished.status == 0 and results.get("errors") == 0 and not skipped,
+        functions=frozenset(row["function"] for module in modules for row in module["function-breakdown"]),
+        diagnostics=diagnostics,
+        logs={path.name: path.read_bytes().decode() for path in sorted(log_folder.glob("*"))},
+        verus_version=report["verus"]["version"],
+        seconds=finished.seconds,
+    )
+
+
+def _report(stdout: str) -> dict[str, Any] | None:
+    """Verus's closing JSON object, whatever a macro or a wrapper script printed around it."""
+    for opening in reversed(list(re.finditer(r"^\{$", stdout, re.MULTILINE))):
+        try:
+            report: dict[str, Any] = json.JSONDecoder().raw_decode(stdout, opening.start())[0]
+        except ValueError:
+            continue
+        if {"verification-results", "verus"} <= report.keys():
+            return report
+    return None
+
+
+def _failure(status: int, diagnostics: list[Diagnostic], other_lines: list[str]) -> Exception:
+    errors = [diagnostic.rendered.strip() for diagnostic in diagnostics if "error" in diagnostic.level]
+    said = "".join(f"\n{line[:400]}" for line in [*errors, *other_lines][:_LINES_SHOWN])
+    if status == _BAD_OPTIONS_STATUS:
+        return BadInput(f"Verus refused its arguments:{said}")
+    ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+    return ToolFailure(f"Verus {ending} and gave no verdict{said and ':'}{said}")
