@@ -18,6 +18,14 @@ def private_folders(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_DATA_HOME", str(folder / "data"))
 
 
+@pytest.fixture(autouse=True)
+def no_model_account(monkeypatch):
+    """Keep the machine's keys and proxies away from the tests' loopback servers."""
+    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("no_proxy", ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])))
+
+
 @pytest.fixture
 def verus(monkeypatch):
     """The real Verus, which commands run by the test find too."""

@@ -24,7 +24,9 @@ Command = Sequence[str | Path]
 
 _WATCHDOG = ("/bin/sh", "-c", "read _; kill -s KILL 0")
 _groups: dict["subprocess.Popen[Any]", int] = {}
-_stopping = threading.Event()
+
+stopping = threading.Event()
+"""Set once the program has been told to end. Threads that wait for anything else should heed it."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def child(command: Command, **options: Any) -> Iterator["subprocess.Popen[Any]"]
             raise ToolFailure(f"cannot run {command[0]}: {error.strerror}") from error
         _groups[process] = watchdog.pid
         try:
-            if _stopping.is_set():
+            if stopping.is_set():
                 raise ToolFailure(f"interrupted before {command[0]} could run")
             yield process
         finally:
@@ -72,7 +74,7 @@ def kill(process: "subprocess.Popen[Any]") -> None:
 
 def stop_children() -> None:
     """Kill every child and refuse new ones, so that threads waiting for them let the program end."""
-    _stopping.set()
+    stopping.set()
     for process in list(_groups):
         kill(process)
 

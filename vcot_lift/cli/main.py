@@ -1,7 +1,9 @@
 """The `vcot-lift` program: its list of commands, and how each way of failing ends."""
 
+import os
 import signal
 import sys
+import threading
 from types import FrameType
 from typing import Annotated, NoReturn
 
@@ -10,6 +12,8 @@ import typer
 from vcot_lift import __version__
 from vcot_lift.cli import setup
 from vcot_lift.errors import ToolFailure, VcotError
+
+_SECONDS_TO_UNWIND = 3
 
 # Plain help, because importing rich would take longer than all the rest of `--help`.
 app = typer.Typer(
@@ -69,6 +73,10 @@ def _stop(number: int, _frame: FrameType | None) -> NoReturn:
     from vcot_lift.processes import stop_children
 
     stop_children()
+    # Python waits for its threads, and one may be stuck on a silent server.
+    deadline = threading.Timer(_SECONDS_TO_UNWIND, os._exit, [128 + number])
+    deadline.daemon = True
+    deadline.start()
     sys.exit(128 + number)
 
 

@@ -1,0 +1,150 @@
+"""One streamed exchange with the Messages API, retried, counted and kept clear of credentials."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import anthropic
+from anthropic.types import MessageDeltaUsage, RawMessageStreamEvent
+from anthropic.types import Usage as MessageUsage
+
+from vcot_lift.errors import BadInput
+from vcot_lift.model.errors import BudgetSpent, ModelError, ServiceFailed, TooLarge
+from vcot_lift.model.retries import BrokenStream, retrying
+from vcot_lift.model.settings import ModelSettings
+from vcot_lift.model.usage import Ledger, Usage
+from vcot_lift.processes import stopping
+
+_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+# Local servers want no key, but the SDK sends nothing without one.
+_NO_KEY = "none"
+# Blanking a placeholder such as "x" would garble the text and protect nothing.
+_SHORTEST_SECRET = 8
+# Code has short tokens, so this errs towards too many.
+_BYTES_PER_TOKEN = 2.5
+# How Anthropic's service and llama.cpp word it. Neither has a status of its own for this.
+_TOO_LARGE = re.compile(r"prompt is too long|exceed.{0,30}context|context.{0,30}exceed", re.IGNORECASE)
+_TOKEN_FIELDS = {
+    "input_tokens": "input_tokens",
+    "cache_creation_input_tokens": "cache_write_tokens",
+    "cache_read_input_tokens": "cache_read_tokens",
+    "output_tokens": "output_tokens",
+}
+
+
+@dataclass
+class Reply:
+    """A reply, as far as it has arrived."""
+
+    text: str = ""
+    stop_reason: str | None = None
+    tokens: dict[str, int] = field(default_factory=dict)
+
+    def read(self, events: Iterable[RawMessageStreamEvent]) -> None:
+        for event in events:
+            _check_not_stopping()
+            if event.type == "message_start":
+                self._count(event.message.usage)
+            elif event.type == "content_block_delta" and event.delta.type == "text_delta":
+                self.text += event.delta.text
+            elif event.type == "message_delta":
+                self.stop_reason = event.delta.stop_reason
+                self._count(event.usage)
+
+    def _count(self, usage: MessageUsage | MessageDeltaUsage) -> None:
+        # Later figures are running totals, and leave out what they do not know.
+        for theirs, ours in _TOKEN_FIELDS.items():
+            if count := getattr(usage, theirs, None):
+                self.tokens[ours] = int(count)
+
+
+class Service:
+    """A connection to the service. Threads may share it."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self.ledger = Ledger(settings.budget)
+        if settings.base_url and not re.match(r"https?://[^/]", settings.base_url):
+            raise BadInput("the base URL must start with http:// or https://")
+        keys = [key for key in (settings.api_key, *map(os.environ.get, _KEY_VARIABLES)) if key]
+        api_key = settings.api_key or (_NO_KEY if settings.base_url and not keys else None)
+        self._secrets = {key.strip() for key in keys}
+        try:
+            self._client = anthropic.Anthropic(
+                api_key=api_key, base_url=settings.base_url, max_retries=0, open_telemetry=False
+            )
+        except Exception as error:  # a broken profile, URL or proxy setting, each with its own class
+            raise ServiceFailed(self.redact(f"cannot set up the model service: {error}")) from None
+        self._secrets.add(self._client.base_url.password)
+        self.address = str(self._client.base_url.copy_with(userinfo=b"", query=None))
+
+    def send(self, request: dict[str, Any]) -> Reply:
+        """The whole reply to `request`, which has every parameter but `max_tokens`."""
+        try:
+            return retrying(self._settings)(self._attempt, request)
+        except (anthropic.AnthropicError, BrokenStream) as error:
+            # The SDK's exception holds the request, and so the key.
+            raise self._explain(error) from None
+
+    def redact(self, text: str) -> str:
+        """`text` without any key, which a server may have echoed or a source file may hold."""
+        for secret in tuple(self._secrets):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "[redacted]")
+        return text
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _attempt(self, request: dict[str, Any]) -> Reply:
+        _check_not_stopping()
+        reply = Reply()
+        question = int(len(json.dumps(request)) / _BYTES_PER_TOKEN)
+        with self.ledger.hold(question, self._settings.max_tokens) as max_tokens:
+            try:
+                with self._open(request, max_tokens) as events:
+                    reply.read(events)
+            except (ValueError, AttributeError, TypeError) as error:
+                raise BrokenStream("its reply was not a stream of Messages API events") from error
+            finally:
+                self.ledger.charge(Usage(requests=1, **reply.tokens))
+        if reply.stop_reason is None:
+            raise BrokenStream("its reply ended early, or was not a stream of Messages API events")
+        if reply.stop_reason == "max_tokens" and max_tokens < self._settings.max_tokens:
+            raise BudgetSpent(f"the budget of {self._settings.budget:,} tokens ran out during a reply")
+        reply.text = self.redact(reply.text)
+        return reply
+
+    def _open(self, request: dict[str, Any], max_tokens: int) -> anthropic.Stream[RawMessageStreamEvent]:
+        try:
+            events: anthropic.Stream[RawMessageStreamEvent]
+            events = self._client.messages.create(**request, max_tokens=max_tokens, stream=True)
+        except TypeError as error:
+            if "authentication" not in str(error):
+                raise
+            raise ServiceFailed("no API key: set ANTHROPIC_API_KEY, or give --base-url") from None
+        except UnicodeEncodeError:
+            raise ServiceFailed("the API key holds a character that is not ASCII") from None
+        return events
+
+    def _explain(self, error: Exception) -> ModelError:
+        if isinstance(error, anthropic.APIError):
+            # A token from a profile is known only by its use.
+            self._secrets.add(error.request.headers.get("authorization", "").rpartition(" ")[2])
+        reason = str(error)
+        if isinstance(error, anthropic.APIStatusError):
+            said = " ".join(self.redact(error.api_message or error.message).split())[:300]
+            if error.status_code == 413 or (error.status_code in (200, 400) and _TOO_LARGE.search(said)):
+                return TooLarge(f"the question is too large for {self._settings.model}: {said}")
+            reason = said if error.status_code == 200 else f"status {error.status_code}, {said}"
+        elif isinstance(error, anthropic.APIConnectionError) and error.__cause__:
+            reason = str(error.__cause__) or reason
+        return ServiceFailed(self.redact(f"the model service at {self.address} failed: {reason}"))
+
+
+def _check_not_stopping() -> None:
+    if stopping.is_set():
+        raise ServiceFailed("interrupted while asking the model")

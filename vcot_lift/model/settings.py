@@ -1,0 +1,24 @@
+"""Which model to ask, and within what limits."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """Without `api_key` or `base_url`, the SDK's own environment variables and profile apply."""
+
+    model: str
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    max_tokens: int = 32_000
+    """The longest reply, thinking included."""
+    budget: int | None = None
+    """The most tokens, read and written, that all questions together may use."""
+    cache: bool = True
+    """Whether to keep replies on disk, and answer a repeated question from there."""
+    transcript: Path | None = None
+    """A JSON Lines file that gains a line for each question."""
+    attempts: int = 6
+    longest_wait: float = 60.0
+    """The most seconds between attempts, whatever the service asks for."""
