@@ -25,6 +25,7 @@ app = typer.Typer(
 )
 
 app.command()(setup.doctor)
+app.command()(setup.install_verus)
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,7 +53,7 @@ def main() -> None:
             signal.signal(number, _stop)
     try:
         try:
-            app()
+            app(prog_name="vcot-lift")
         finally:
             sys.stdout.flush()
     except VcotError as error:

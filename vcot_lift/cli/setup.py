@@ -1,8 +1,10 @@
 """The commands that look after the tools: `doctor` and `install-verus`."""
 
+from typing import Annotated
+
 import typer
 
-from vcot_lift.cli.common import JsonOption, VerusOption, print_json
+from vcot_lift.cli.common import JsonOption, VerusOption, print_json, progress
 from vcot_lift.errors import ToolFailure
 
 
@@ -22,3 +24,32 @@ def doctor(verus: VerusOption = None, as_json: JsonOption = False) -> None:
         print(f"cache      {findings.cache}")
     if not findings.usable:
         raise typer.Exit(ToolFailure.exit_code)
+
+
+def install_verus(
+    release: Annotated[
+        str | None,
+        typer.Option(metavar="VERSION", help="The release to install. By default, the one we test with."),
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="URL", help="A mirror of the official releases.")
+    ] = None,
+    sha256: Annotated[
+        str | None, typer.Option(metavar="HEX", help="Refuse an archive with any other checksum.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Download an official Verus release for later commands to use."""
+    import shlex
+    from dataclasses import asdict
+
+    from vcot_lift.verus import install
+
+    with progress("Downloading Verus"):
+        installed = install.install_verus(release, source=source, sha256=sha256)
+    if as_json:
+        print_json(asdict(installed))
+    else:
+        print(f"Installed Verus {installed.version} as {installed.path}")
+        print(f"It needs a Rust toolchain: rustup install {shlex.quote(installed.toolchain)}")
+        print("Then check both with: vcot-lift doctor")

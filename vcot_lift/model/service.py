@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import anthropic
 from anthropic.types import MessageDeltaUsage, RawMessageStreamEvent
@@ -120,7 +120,6 @@ class Service:
 
     def _open(self, request: dict[str, Any], max_tokens: int) -> anthropic.Stream[RawMessageStreamEvent]:
         try:
-            events: anthropic.Stream[RawMessageStreamEvent]
             events = self._client.messages.create(**request, max_tokens=max_tokens, stream=True)
         except TypeError as error:
             if "authentication" not in str(error):
@@ -128,7 +127,7 @@ class Service:
             raise ServiceFailed("no API key: set ANTHROPIC_API_KEY, or give --base-url") from None
         except UnicodeEncodeError:
             raise ServiceFailed("the API key holds a character that is not ASCII") from None
-        return events
+        return cast("anthropic.Stream[RawMessageStreamEvent]", events)
 
     def _explain(self, error: Exception) -> ModelError:
         if isinstance(error, anthropic.APIError):

@@ -5,24 +5,29 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from vcot_lift import processes
 from vcot_lift.errors import BadInput, Refused, ToolFailure
+from vcot_lift.verus.cargo import cargo_command, without_cargo
 from vcot_lift.verus.diagnostics import Diagnostic, read_diagnostics
 from vcot_lift.verus.mirror import build_mirror, mirrored
 from vcot_lift.verus.toolchain import Verus
 
-# Options that only choose what Verus prints or writes, and whether each takes a value. Ours replace them.
-_OUTPUT_OPTIONS = {
-    **dict.fromkeys(
-        ["--log", "--log-dir", "--error-format", "--color", "--json", "--emit", "--export"], True
-    ),
-    **dict.fromkeys(["--log-all", "--output-json", "--time", "--time-expanded"], False),
-    **dict.fromkeys(["--compile", "--profile", "--profile-all", "--record"], False),
+# Options that only choose what Verus prints or writes. Ours replace the user's.
+_OUTPUT_OPTIONS = {"--log", "--log-dir", "--error-format", "--color", "--json", "--emit", "--export"}
+_OUTPUT_FLAGS = {
+    *("--log-all", "--output-json", "--time", "--time-expanded"),
+    *("--compile", "--profile", "--profile-all", "--record"),
+}
+# Verus refuses a second of these, so one in `extra_args` replaces the user's.
+_SINGLE_OPTIONS = {"--rlimit", "--multiple-errors", "--triggers-mode", "--num-threads", "--verify-function"}
+_SINGLE_FLAGS = {
+    *("--verify-root", "--no-verify", "--no-lifetime", "--no-cheating", "--expand-errors"),
+    *("--no-auto-recommends-check", "--no-report-long-running"),
 }
 _MAY_READ_OTHER_FILES = re.compile(r"\bmod\b[^{;]*;|\binclude")
 _BAD_OPTIONS_STATUS = 255
@@ -35,6 +40,10 @@ class Crate:
 
     root: Path
     args: tuple[str, ...] = ()
+
+    @property
+    def is_package(self) -> bool:
+        return self.root.is_dir() or self.root.name == "Cargo.toml"
 
     @property
     def folder(self) -> Path:
@@ -98,23 +107,22 @@ def start_verus(
     for path in (crate.root, *texts):
         if not path.exists():
             raise BadInput(f"cannot read {path}: No such file or directory")
-    with tempfile.TemporaryDirectory(prefix="vcot-lift-") as name:
-        private = Path(name).resolve()
-        args = [*_without_output_options(crate.args), *extra_args]
-        root = _stage(crate.root, texts, private / "mirror")
-        command = [
-            str(verus.path),
-            str(root),
-            *_crate_options(root, args),
-            *args,
-            *("--output-json", "--time-expanded", "--time", "--error-format=json"),
-            f"--remap-path-prefix={root.parent}=",
-            f"--log-dir={private / 'logs'}",
+    with ExitStack() as stack:
+        private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="vcot-lift-"))).resolve()
+        args = [
+            *_merged(crate.args, extra_args),
+            *("--output-json", "--time", f"--log-dir={private / 'logs'}"),
             *(f"--log={log}" for log in logs),
         ]
-        # Verus runs in our own working folder, where the user's relative paths mean what they meant.
-        with processes.start(command, timeout=timeout, env={**os.environ, "RUSTC_ICE": "0"}) as finished:
-            yield lambda: _read_run(finished.result(), crate, private / "logs", "--no-verify" in args)
+        if crate.is_package:
+            command, cwd = stack.enter_context(cargo_command(verus, crate.folder, texts, args))
+        else:
+            # In our own working folder, the user's relative paths mean what they meant.
+            root = _stage(crate.root, texts, private / "mirror")
+            command, cwd = [str(verus.path), str(root), *_rustc_options(root, args), *args], None
+        no_crash_dumps = {**os.environ, "RUSTC_ICE": "0"}
+        finished = stack.enter_context(processes.start(command, timeout=timeout, cwd=cwd, env=no_crash_dumps))
+        yield lambda: _read_run(finished.result(), crate, private / "logs", "--no-verify" in args)
 
 
 def _stage(root: Path, texts: Mapping[Path, str], mirror: Path) -> Path:
@@ -133,17 +141,26 @@ def _stage(root: Path, texts: Mapping[Path, str], mirror: Path) -> Path:
     return staged
 
 
-def _without_output_options(args: Sequence[str]) -> Iterator[str]:
-    remaining = iter(args)
+def _merged(user_args: Sequence[str], extra_args: Sequence[str]) -> Iterator[str]:
+    options = _OUTPUT_OPTIONS | (_SINGLE_OPTIONS & _names(extra_args))
+    flags = _OUTPUT_FLAGS | (_SINGLE_FLAGS & _names(extra_args))
+    remaining = iter(user_args)
     for arg in remaining:
-        if _OUTPUT_OPTIONS.get(arg):
+        if arg in options:
             next(remaining, None)
-        elif arg.partition("=")[0] not in _OUTPUT_OPTIONS:
+        elif not _names([arg]) & (options | flags):
             yield arg
+    yield from extra_args
 
 
-def _crate_options(root: Path, args: Sequence[str]) -> Iterator[str]:
-    given = {arg.partition("=")[0] for arg in args}
+def _names(args: Sequence[str]) -> set[str]:
+    return {arg.partition("=")[0] for arg in args}
+
+
+def _rustc_options(root: Path, args: Sequence[str]) -> Iterator[str]:
+    yield "--error-format=json"
+    yield f"--remap-path-prefix={root.parent}="
+    given = _names(args)
     if "--crate-type" not in given:
         # In a library `main` is verified like any other function, so there is no need to look for one.
         yield "--crate-type=lib"
@@ -156,6 +173,8 @@ def _read_run(finished: processes.Finished, crate: Crate, log_folder: Path, skip
         raise ToolFailure(
             f"Verus did not finish {crate.root} in {finished.seconds:.0f} s; allow it longer with --timeout"
         )
+    if crate.is_package:
+        finished = without_cargo(finished)
     diagnostics, other_lines = read_diagnostics(finished.stderr, crate.folder)
     report = _report(finished.stdout)
     if report is None or finished.status not in (0, 1):

@@ -1,0 +1,34 @@
+"""Broken programs for fault tests, and a way to see that processes have ended."""
+
+import subprocess
+import time
+
+
+def script(path, body):
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def hanging_program(path):
+    """A program that never ends, and the file in which it lists itself and its child."""
+    pids = path.with_suffix(".pids")
+    return script(path, f'sleep 600 &\necho $$ $! > "{pids}.new"\nmv "{pids}.new" "{pids}"\nwait'), pids
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+def all_end(pids):
+    """Whether every process in the file ends soon. A zombie has ended."""
+    command = ["ps", "-o", "stat=", "-p", ",".join(pids.read_text().split())]
+
+    def ended():
+        states = subprocess.run(command, capture_output=True, text=True).stdout.split()
+        return all(state.startswith("Z") for state in states)
+
+    return eventually(ended)

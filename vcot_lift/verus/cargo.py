@@ -1,0 +1,115 @@
+"""Verifying a Cargo package through `cargo verus`.
+
+Cargo writes `Cargo.lock`, so it always works in a mirror. The mirror and the target folder keep their
+place in the cache from run to run, because Cargo rebuilds a dependency whose path has changed.
+"""
+
+import fcntl
+import hashlib
+import itertools
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from vcot_lift import processes
+from vcot_lift.errors import BadInput, ToolFailure
+from vcot_lift.files import cache_folder, read_text
+from vcot_lift.verus.mirror import build_mirror, mirrored
+from vcot_lift.verus.toolchain import Verus
+
+_CACHE = "cargo-v1"
+_METADATA_SECONDS = 120
+_BUILD_FAILED = 101
+
+
+@contextmanager
+def cargo_command(
+    verus: Verus, package: Path, texts: Mapping[Path, str], verus_args: Sequence[str]
+) -> Iterator[tuple[list[str], Path]]:
+    """The command that verifies the package in the folder `package`, and the folder to run it in."""
+    package = package.resolve()
+    workspace, name, target = _describe(package)
+    with _workplace(package) as place:
+        mirror = place / "mirror"
+        locks = _lock_file(workspace, mirror)
+        shutil.rmtree(mirror, ignore_errors=True)
+        build_mirror(mirror, {**locks, **texts}, [package / "Cargo.toml", workspace / "Cargo.toml"])
+        # `focus` compiles dependencies without proving them again, and gives them none of our arguments.
+        # Those name a new log folder each time, so Cargo never finds the package itself up to date.
+        command = [
+            str(verus.beside("cargo-verus")),
+            *("focus", "--package", name, "--target-dir", str(place / "target")),
+            *(target, "--quiet", "--message-format=json", "--"),
+            *verus_args,
+        ]
+        if package != workspace:  # Cargo names files from the workspace's root.
+            command.append(f"--remap-path-prefix={os.path.relpath(package, workspace)}=")
+        yield command, mirrored(package, mirror)
+
+
+def without_cargo(finished: processes.Finished) -> processes.Finished:
+    """The run as Verus alone would have left it: diagnostics on stderr, and status 1 for errors."""
+    diagnostics = []
+    for line in finished.stdout.split("\n"):
+        with suppress(ValueError, KeyError, TypeError):
+            diagnostics.append(json.dumps(json.loads(line)["message"]))
+    status = 1 if finished.status == _BUILD_FAILED else finished.status
+    return replace(finished, status=status, stderr="\n".join([*diagnostics, finished.stderr]))
+
+
+def _describe(package: Path) -> tuple[Path, str, str]:
+    """The workspace's root, the package's name, and the option that selects its target."""
+    manifest = package / "Cargo.toml"
+    if not manifest.is_file():
+        raise BadInput(f"{package} is a folder without a Cargo.toml; name the crate's root file")
+    command = [os.environ.get("CARGO", "cargo"), "metadata", "--no-deps", "--format-version=1"]
+    finished = processes.run(command, timeout=_METADATA_SECONDS, cwd=package)
+    if finished.status != 0:
+        failure = BadInput if finished.status == _BUILD_FAILED else ToolFailure
+        raise failure(f"Cargo cannot read {manifest}:\n{finished.stderr.strip()}")
+    metadata = json.loads(finished.stdout)
+    entry = next((entry for entry in metadata["packages"] if entry["manifest_path"] == str(manifest)), None)
+    if entry is None:
+        raise BadInput(f"{manifest} is a workspace; name the folder of one of its packages")
+    if not (entry["metadata"] or {}).get("verus", {}).get("verify"):
+        raise BadInput(f"{manifest} needs `verify = true` under [package.metadata.verus]")
+    return Path(metadata["workspace_root"]), entry["name"], _target_option(entry)
+
+
+def _target_option(package: dict[str, Any]) -> str:
+    """One target only, because the logs of a second would overwrite those of the first."""
+    targets = package["targets"]
+    if any(kind.endswith("lib") for target in targets for kind in target["kind"]):
+        return "--lib"
+    programs = [target["name"] for target in targets if target["kind"] == ["bin"]]
+    if len(programs) != 1 and not package["default_run"]:
+        raise BadInput(f"{package['name']} needs a library, a single binary or a `default-run`")
+    return f"--bin={package['default_run'] or programs[0]}"
+
+
+def _lock_file(workspace: Path, mirror: Path) -> dict[Path, str]:
+    """A copy that Cargo may change: of the user's lock file, else of the one that it made last time."""
+    lock = workspace / "Cargo.lock"
+    known = next((path for path in (lock, mirrored(lock, mirror)) if path.is_file()), None)
+    return {lock: read_text(known)} if known else {}
+
+
+@contextmanager
+def _workplace(package: Path) -> Iterator[Path]:
+    """The first of the package's cache folders that no other run is using."""
+    name = hashlib.sha256(bytes(package)).hexdigest()[:16]
+    for number in itertools.count():
+        place = cache_folder().resolve() / _CACHE / f"{name}-{number}"
+        place.mkdir(parents=True, exist_ok=True)
+        with (place / "lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            yield place
+            return
