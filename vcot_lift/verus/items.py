@@ -111,10 +111,9 @@ def _item(text: str, at: Cursor, start: int, scope: Scope) -> Item:
             header.skip(2)
             last = at.nodes[at.index - 1]
             braces = last if isinstance(last, Group) and last.text == "{" else None
-            signature = _signature(text, header)
-            return Function(
-                "fn", name, start, at.end, at.since(first), *place, mode, *signature, clauses, braces, text
-            )
+            common = (keyword, name, start, at.end, at.since(first), *place)
+            generics, parameters, result, output = _signature(text, header)
+            return Function(*common, mode, generics, parameters, result, output, clauses, braces, text)
     item = Item(keyword, name, start, at.end, at.since(first), *place)
     inside = next((node for node in reversed(item.nodes[-2:]) if isinstance(node, Group)), None)
     if inside and keyword in ("verus", "mod", "impl", "trait") and (keyword == "verus" or inside.text == "{"):

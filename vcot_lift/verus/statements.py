@@ -24,6 +24,8 @@ CLAUSE_KEYWORDS = frozenset({
     "requires", "recommends", "ensures", "default_ensures", "returns", "decreases", "when", "via",
     "opens_invariants", "no_unwind", "invariant", "invariant_except_break", "invariant_ensures",
 })  # fmt: skip
+BLOCK_LIKE = frozenset({"if", "match", "loop", "proof", "block", "macro", "assert", "assert_forall"})
+"""The kinds of statement that need no `;` after closing braces."""
 QUANTIFIERS = frozenset({"forall", "exists", "choose"})
 _ITEM_KEYWORDS = frozenset({
     "fn", "struct", "enum", "union", "trait", "impl", "mod", "use", "type", "const", "static",
@@ -39,6 +41,7 @@ _KINDS: dict[str, StatementKind] = {
 }  # fmt: skip
 _PREFIXES = frozenset({"!", "-", "*", "&", "&&", "&&&", "|||", "mut", "move", "..", "..="})
 _EXPRESSION_ENDS = frozenset({"", ",", ";", "=>"})
+_CONTINUATIONS = frozenset({".", "?", "->"})
 _HEADER_ENDS = CLAUSE_KEYWORDS | {";", "{", "="}
 
 
@@ -68,6 +71,10 @@ class Block:
     ghost: bool
     parent: Statement | None = field(repr=False)
     statements: list[Statement] = field(default_factory=list, repr=False)
+    attributes: Sequence[Node] = field(default=(), repr=False)
+    """Any `#![..]` at its top, which must stay before every statement."""
+    gives_value: bool = False
+    """Its value is its parent's, as for a branch of an `if` statement but not a block in the condition."""
 
     def statement_at(self, offset: int) -> Statement | None:
         """The statement of this block, not of a nested one, that holds `offset`."""
@@ -193,6 +200,7 @@ class Reader:
         at = Cursor(braces.children)
         while (at.peek(), at.peek(1), at.peek(2)) == ("#", "!", "["):
             at.skip(3)
+        block.attributes = at.since(0)
         while at:
             statement = self._statement(at, block, spec)
             statement.is_tail = not at and statement.nodes[-1].text != ";" and statement.kind != "item"
@@ -208,11 +216,13 @@ class Reader:
             self.item(at, keyword)
         elif statement.kind == "let":
             self._let(at, owner)
-        elif statement.kind in ("if", "match", "loop", "proof", "block", "macro", "assert", "assert_forall"):
-            self._operand(at, owner, False)
-            # Closing braces end a statement, unless a method call or `?` carries it on.
-            ended = at.nodes[at.index - 1].text == "{" and at.peek() not in (".", "?")
-            if not ended and at.peek() not in _EXPRESSION_ENDS:
+        elif statement.kind in BLOCK_LIKE:
+            outcomes = self._operand(at, owner, False)
+            ended = at.nodes[at.index - 1].text == "{" and at.peek() not in _CONTINUATIONS
+            if ended or at.peek() in _EXPRESSION_ENDS:
+                for outcome in outcomes:
+                    outcome.gives_value = True
+            else:
                 statement.kind = "expression"
                 if self._operator(at, owner, False):
                     self.expression(at, owner)
@@ -233,25 +243,29 @@ class Reader:
             if at.accept("else"):
                 self._block(at, owner, "branch")
 
-    def _operand(self, at: Cursor, owner: Statement | None, before_block: bool) -> None:
+    def _operand(self, at: Cursor, owner: Statement | None, before_block: bool) -> list[Block]:
+        """Step over an operand, and return the blocks that give it its value."""
         if at.kind() == "lifetime":
             at.skip()
             if not at.accept(":"):
-                return
+                return []
         word, following = at.peek(), at.peek(1)
         if word == "if":
-            self._if(at, owner)
-        elif word == "match":
-            self._match(at, owner)
-        elif word in ("while", "for", "loop"):
+            return self._if(at, owner)
+        if word == "match":
+            return self._match(at, owner)
+        if (word, following) == ("proof", "{") and not before_block:
+            at.skip()
+            return self._block(at, owner, "proof")
+        if word == "{" or (word in ("unsafe", "const", "async") and following == "{"):
+            at.skip(word != "{")
+            return self._block(at, owner, "plain")
+        if word in ("while", "for", "loop"):
             self._loop(at, owner)
         elif word == "assert" and following in ("(", "forall"):
             self._assert(at, owner)
         elif word in ("|", "||"):
             self._closure(at, owner, before_block)
-        elif word == "{" or (word in ("proof", "unsafe", "const", "async") and following == "{"):
-            at.skip(word != "{")
-            self._block(at, owner, "proof" if word == "proof" else "plain")
         elif word == "Ghost" and following == "(":
             at.skip(2)
         elif at.kind() == "name" or word in ("::", "<", "<<"):
@@ -264,6 +278,7 @@ class Reader:
             self._arguments(at, owner)
         elif word not in _EXPRESSION_ENDS:
             at.skip()
+        return []
 
     def _operator(self, at: Cursor, owner: Statement | None, before_block: bool) -> bool:
         """Step over suffixes and one infix operator. False if the expression ends instead."""
@@ -296,36 +311,42 @@ class Reader:
             self.expression(inner, owner)
             inner.skip()
 
-    def _block(self, at: Cursor, owner: Statement | None, kind: BlockKind) -> None:
-        if at.peek() == "{":
-            braces = cast(Group, at.take())
-            if owner:
-                self._statements(braces, _open(owner, kind, braces, braced=True))
+    def _block(self, at: Cursor, owner: Statement | None, kind: BlockKind) -> list[Block]:
+        if not at.accept("{") or owner is None:
+            return []
+        braces = cast(Group, at.nodes[at.index - 1])
+        block = _open(owner, kind, braces, braced=True)
+        self._statements(braces, block)
+        return [block]
 
-    def _if(self, at: Cursor, owner: Statement | None) -> None:
+    def _if(self, at: Cursor, owner: Statement | None) -> list[Block]:
+        outcomes = []
         while at.accept("if"):
             self.expression(at, owner, before_block=True)
-            self._block(at, owner, "branch")
+            outcomes += self._block(at, owner, "branch")
             if not at.accept("else"):
                 if owner:
                     owner.open_elses.append(at.end)
-                return
-        self._block(at, owner, "branch")
+                return outcomes
+        return outcomes + self._block(at, owner, "branch")
 
-    def _match(self, at: Cursor, owner: Statement | None) -> None:
+    def _match(self, at: Cursor, owner: Statement | None) -> list[Block]:
         at.skip()
         self.expression(at, owner, before_block=True)
         if at.peek() != "{":
-            return
+            return []
+        outcomes = []
         arms = Cursor(cast(Group, at.take()).children)
         while owner and arms:
             arms.skip_to({"=>"})
             arms.skip()
-            if arms.peek() == "{" and arms.peek(1) not in (".", "?"):
-                self._block(arms, owner, "arm")
+            if arms.peek() == "{" and arms.peek(1) not in _CONTINUATIONS:
+                outcomes += self._block(arms, owner, "arm")
             elif arms:
                 block = _open(owner, "arm", arms.nodes[arms.index], braced=False)
                 self._statement(arms, block)
+                outcomes.append(block)
+        return outcomes
 
     def _loop(self, at: Cursor, owner: Statement | None) -> None:
         keyword = at.take().text
@@ -340,9 +361,9 @@ class Reader:
     def _assert(self, at: Cursor, owner: Statement | None) -> None:
         at.skip()
         if not at.accept("("):
-            self.expression(at, None, before_block=True)
+            self.expression(at, None)
             if at.accept("implies"):
-                self.expression(at, None, before_block=True)
+                self.expression(at, None)
         if at.accept("by"):
             at.accept("(")
             self._own_clauses(at, owner)
