@@ -7,6 +7,8 @@ from vcot_lift.errors import BadInput, Refused, ToolFailure
 from vcot_lift.verus.run import Crate, run_verus, start_verus
 from vcot_lift.verus.toolchain import Verus
 
+MOVES_TWICE = "fn g(v: Vec<u8>) -> (Vec<u8>, Vec<u8>) { (v, v) }"
+
 
 def program(claim="1 + 1 == 2", name="f", before=""):
     return f"{before}use vstd::prelude::*;\nverus! {{\nproof fn {name}() {{ assert({claim}); }}\n}}\n"
@@ -56,7 +58,9 @@ def test_a_failed_proof_is_refused_in_verus_words(verus, tmp_path):
         result.require_verified("bad.rs")
 
 
-@pytest.mark.parametrize("text", [program("nope"), program("1 +"), "fn f( {", "mod missing;"])
+@pytest.mark.parametrize(
+    "text", [program("nope"), program("1 +"), "fn f( {", "mod missing;", program() + MOVES_TWICE]
+)
 def test_a_program_that_does_not_compile_is_an_answer_not_a_crash(verus, tmp_path, text):
     result = run(verus, write(tmp_path, {"bad.rs": text}))
     assert not result.verified
@@ -97,6 +101,13 @@ def test_replaced_files_are_reached_by_every_route(verus, tmp_path, monkeypatch)
         assert places(result) == [(name, 3)]
     assert places(run(verus, Path("src/lib.rs"), texts={Path("y.rs"): program("false")})) == [(name, 3)]
     assert contents(tmp_path) == before
+
+
+def test_a_file_that_cannot_be_replaced_is_never_taken_for_verified(verus, tmp_path):
+    other = write(tmp_path, {"x y.rs": program()})
+    root = write(tmp_path, {"a.rs": program(before=f'#[path = "{other}"] mod x; ')})
+    with pytest.raises(BadInput, match="absolute path"):
+        run(verus, root, texts={other: program("false")})
 
 
 def test_the_users_arguments_apply_but_write_nothing(verus, tmp_path, monkeypatch):

@@ -38,7 +38,8 @@ def cargo_command(
         mirror = place / "mirror"
         locks = _lock_file(workspace, mirror)
         shutil.rmtree(mirror, ignore_errors=True)
-        build_mirror(mirror, {**locks, **texts}, [package / "Cargo.toml", workspace / "Cargo.toml"])
+        routes = [package / "Cargo.toml", workspace / "Cargo.toml", *package.glob("src/**/*.rs")]
+        build_mirror(mirror, {**locks, **texts}, routes)
         # `focus` compiles dependencies without proving them again, and gives them none of our arguments.
         # Those name a new log folder each time, so Cargo never finds the package itself up to date.
         command = [

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from vcot_lift.errors import BadInput
+
 
 def mirrored(path: Path, mirror: Path) -> Path:
     """Where an absolute path appears in `mirror`."""
@@ -33,3 +35,19 @@ def build_mirror(mirror: Path, texts: Mapping[Path, str], through: Iterable[Path
                 if entry.path not in own:
                     target = os.path.realpath(entry) if entry.is_symlink() else entry.path
                     Path(f"{mirror}{entry.path}").symlink_to(f"{mirror}{target}" if target in own else target)
+
+
+def missed_routes(mirror: Path, texts: Mapping[Path, str], read: Iterable[Path]) -> dict[Path, str]:
+    """The paths in `read` that reached the user's own copy of a replaced file, with the text they missed.
+
+    A `..` after a linked folder leads out of the mirror. One built with these paths too keeps it inside.
+    """
+    files = {path.resolve(): text for path, text in texts.items()}
+    missed = {}
+    for path in read:
+        if (file := path.resolve()) in files:
+            route = Path(str(path).removeprefix(str(mirror)))
+            if route == path or route in texts:
+                raise BadInput(f"cannot try out edits to {file}: the crate names it by an absolute path")
+            missed[route] = files[file]
+    return missed

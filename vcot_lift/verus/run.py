@@ -14,7 +14,7 @@ from vcot_lift import processes
 from vcot_lift.errors import BadInput, Refused, ToolFailure
 from vcot_lift.verus.cargo import cargo_command, without_cargo
 from vcot_lift.verus.diagnostics import Diagnostic, read_diagnostics
-from vcot_lift.verus.mirror import build_mirror, mirrored
+from vcot_lift.verus.mirror import build_mirror, mirrored, missed_routes
 from vcot_lift.verus.toolchain import Verus
 
 # Options that only choose what Verus prints or writes. Ours replace the user's.
@@ -31,6 +31,8 @@ _SINGLE_FLAGS = {
 }
 _MAY_READ_OTHER_FILES = re.compile(r"\bmod\b[^{;]*;|\binclude")
 _BAD_OPTIONS_STATUS = 255
+# Verus hands the options that it does not know to rustc.
+_UNKNOWN_OPTION = re.compile(r"^error: Unrecognized option", re.MULTILINE)
 _LINES_SHOWN = 12
 
 
@@ -120,9 +122,20 @@ def start_verus(
             # In our own working folder, the user's relative paths mean what they meant.
             root = _stage(crate.root, texts, private / "mirror")
             command, cwd = [str(verus.path), str(root), *_rustc_options(root, args), *args], None
+            command.append(f"--emit=link,dep-info={private / 'read.d'}")
         no_crash_dumps = {**os.environ, "RUSTC_ICE": "0"}
         finished = stack.enter_context(processes.start(command, timeout=timeout, cwd=cwd, env=no_crash_dumps))
-        yield lambda: _read_run(finished.result(), crate, private / "logs", "--no-verify" in args)
+
+        def collect() -> Run:
+            run = _read_run(finished.result(), crate, private / "logs", "--no-verify" in args)
+            if missed := missed_routes(private / "mirror", texts, _files_read(private / "read.d")):
+                everywhere = {**texts, **missed}
+                return run_verus(
+                    verus, crate, texts=everywhere, logs=logs, extra_args=extra_args, timeout=timeout
+                )
+            return run
+
+        yield collect
 
 
 def _stage(root: Path, texts: Mapping[Path, str], mirror: Path) -> Path:
@@ -139,6 +152,12 @@ def _stage(root: Path, texts: Mapping[Path, str], mirror: Path) -> Path:
     else:
         build_mirror(mirror, texts, [root])
     return staged
+
+
+def _files_read(dep_info: Path) -> list[Path]:
+    """The source files in rustc's Makefile fragment, which has an empty rule for each."""
+    rules = os.fsdecode(dep_info.read_bytes()).split("\n") if dep_info.exists() else []
+    return [Path(rule[:-1].replace("\\ ", " ")) for rule in rules if rule.endswith(":")]
 
 
 def _merged(user_args: Sequence[str], extra_args: Sequence[str]) -> Iterator[str]:
@@ -177,8 +196,12 @@ def _read_run(finished: processes.Finished, crate: Crate, log_folder: Path, skip
         finished = without_cargo(finished)
     diagnostics, other_lines = read_diagnostics(finished.stderr, crate.folder)
     report = _report(finished.stdout)
+    if finished.status == _BAD_OPTIONS_STATUS or _UNKNOWN_OPTION.search(finished.stderr):
+        raise BadInput(f"Verus refused its arguments{_quoted(diagnostics, other_lines)}")
     if report is None or finished.status not in (0, 1):
-        raise _failure(finished.status, diagnostics, other_lines)
+        status = finished.status
+        ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+        raise ToolFailure(f"Verus {ending} and gave no verdict{_quoted(diagnostics, other_lines)}")
     results = report["verification-results"]
     modules = report.get("times-ms", {}).get("smt", {}).get("smt-run-module-times", [])
     return Run(
@@ -203,10 +226,7 @@ def _report(stdout: str) -> dict[str, Any] | None:
     return None
 
 
-def _failure(status: int, diagnostics: list[Diagnostic], other_lines: list[str]) -> Exception:
+def _quoted(diagnostics: list[Diagnostic], other_lines: list[str]) -> str:
     errors = [diagnostic.rendered.strip() for diagnostic in diagnostics if "error" in diagnostic.level]
     said = "".join(f"\n{line[:400]}" for line in [*errors, *other_lines][:_LINES_SHOWN])
-    if status == _BAD_OPTIONS_STATUS:
-        return BadInput(f"Verus refused its arguments:{said}")
-    ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-    return ToolFailure(f"Verus {ending} and gave no verdict{said and ':'}{said}")
+    return said and f":{said}"
