@@ -4,6 +4,7 @@ import pytest
 from faults import all_end, hanging_program, script
 
 from vcot_lift.errors import BadInput, Refused, ToolFailure
+from vcot_lift.files import cache_folder
 from vcot_lift.verus.run import Crate, run_verus, start_verus
 from vcot_lift.verus.toolchain import Verus
 
@@ -167,39 +168,54 @@ def cargo_verus(verus):
     return verus
 
 
-def manifest(name, verus, more=""):
-    return f"""
-[package]
-name = "{name}"
-edition = "2021"
-[package.metadata.verus]
-verify = true
-[dependencies]
-vstd = {{ path = "{verus.beside("vstd")}" }}
-{more}
-"""
+def prebuilt_vstd(verus):
+    """Arguments that supply the release's own vstd, so that Cargo has nothing to download or build."""
+    libraries = {
+        name: next(verus.beside("verus").parent.glob(f"lib{name}.*"))
+        for name in ("vstd", "verus_builtin", "verus_builtin_macros")
+    }
+    externs = [f"--extern={name}={path}" for name, path in libraries.items()]
+    return *externs, f"--import=vstd={verus.beside('vstd.vir')}", f"-L{libraries['vstd'].parent}"
 
 
 def test_a_package_in_a_workspace(cargo_verus, tmp_path):
     files = {
         "Cargo.toml": '[workspace]\nmembers = ["app", "base"]\nresolver = "2"',
-        "app/Cargo.toml": manifest("app", cargo_verus, 'base = { path = "../base" }'),
-        "app/src/lib.rs": "mod m;",
-        "app/src/m.rs": program("base::two() == 2"),
+        "app/Cargo.toml": """
+            package = { name = "app", edition = "2021", metadata.verus.verify = true }
+            dependencies.base.path = "../base"
+        """,
+        "app/src/lib.rs": "mod m; pub use base::Thing;",
+        "app/src/m.rs": program(),
         "app/src/main.rs": "fn main() {}",
-        "base/Cargo.toml": manifest("base", cargo_verus),
-        "base/src/lib.rs": "use vstd::prelude::*;\nverus! { pub open spec fn two() -> int { 2 } }",
+        "base/Cargo.toml": 'package = { name = "base", edition = "2021" }',
+        "base/src/lib.rs": "pub struct Thing;",
     }
     write(tmp_path, files)
     before = contents(tmp_path)
-    first = run(cargo_verus, tmp_path / "app", logs=["smt"])
+    args = prebuilt_vstd(cargo_verus)
+
+    def dependency_builds():
+        return [path.stat().st_mtime_ns for path in cache_folder().glob("*/*/target/**/libbase-*.rmeta")]
+
+    first = run(cargo_verus, tmp_path / "app", *args, logs=["smt"])
+    (built,) = dependency_builds()
     assert (first.verified, first.functions) == (True, {"app::m::f"})
     assert ";; src/m.rs:3:" in first.logs["m.smt2"]
-    edited = run(cargo_verus, tmp_path / "app", texts={tmp_path / "app/src/m.rs": program("false")})
+    edited = run(cargo_verus, tmp_path / "app", *args, texts={tmp_path / "app/src/m.rs": program("false")})
     assert (edited.verified, places(edited)) == (False, [("src/m.rs", 3)])
     for _ in range(2):
-        assert run(cargo_verus, tmp_path / "app/Cargo.toml", logs=["smt"]).logs == first.logs
+        assert run(cargo_verus, tmp_path / "app/Cargo.toml", *args, logs=["smt"]).logs == first.logs
+    assert dependency_builds() == [built]
     assert contents(tmp_path) == before
+
+
+def test_a_binary_package_with_its_root_replaced(cargo_verus, tmp_path):
+    manifest = 'package = { name = "my-tool", edition = "2021", metadata.verus.verify = true }'
+    root = write(tmp_path, {"src/main.rs": program() + "fn main() {}", "Cargo.toml": manifest})
+    texts = {root: program(name="g") + "fn main() {}"}
+    result = run(cargo_verus, tmp_path, *prebuilt_vstd(cargo_verus), texts=texts)
+    assert (result.verified, result.functions) == (True, {"my_tool::g"})
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,25 +27,34 @@ _METADATA_SECONDS = 120
 _BUILD_FAILED = 101
 
 
+@dataclass(frozen=True)
+class _Target:
+    workspace: Path
+    package: str
+    option: str
+    root: Path
+
+
 @contextmanager
 def cargo_command(
     verus: Verus, package: Path, texts: Mapping[Path, str], verus_args: Sequence[str]
 ) -> Iterator[tuple[list[str], Path]]:
     """The command that verifies the package in the folder `package`, and the folder to run it in."""
     package = package.resolve()
-    workspace, name, target = _describe(package)
+    target = _find_target(package)
+    workspace = target.workspace
     with _workplace(package) as place:
         mirror = place / "mirror"
         locks = _lock_file(workspace, mirror)
         shutil.rmtree(mirror, ignore_errors=True)
-        routes = [package / "Cargo.toml", workspace / "Cargo.toml", *package.glob("src/**/*.rs")]
-        build_mirror(mirror, {**locks, **texts}, routes)
+        routes = [package / "Cargo.toml", workspace / "Cargo.toml", *target.root.parent.rglob("*.rs")]
+        # Cargo skips a package that it finds up to date, so the root file is always written afresh.
+        build_mirror(mirror, {**locks, target.root: read_text(target.root), **texts}, routes)
         # `focus` compiles dependencies without proving them again, and gives them none of our arguments.
-        # Those name a new log folder each time, so Cargo never finds the package itself up to date.
         command = [
             str(verus.beside("cargo-verus")),
-            *("focus", "--package", name, "--target-dir", str(place / "target")),
-            *(target, "--quiet", "--message-format=json", "--"),
+            *("focus", "--package", target.package, "--target-dir", str(place / "target")),
+            *(target.option, "--quiet", "--message-format=json", "--"),
             *verus_args,
         ]
         if package != workspace:  # Cargo names files from the workspace's root.
@@ -63,8 +72,7 @@ def without_cargo(finished: processes.Finished) -> processes.Finished:
     return replace(finished, status=status, stderr="\n".join([*diagnostics, finished.stderr]))
 
 
-def _describe(package: Path) -> tuple[Path, str, str]:
-    """The workspace's root, the package's name, and the option that selects its target."""
+def _find_target(package: Path) -> _Target:
     manifest = package / "Cargo.toml"
     if not manifest.is_file():
         raise BadInput(f"{package} is a folder without a Cargo.toml; name the crate's root file")
@@ -79,18 +87,23 @@ def _describe(package: Path) -> tuple[Path, str, str]:
         raise BadInput(f"{manifest} is a workspace; name the folder of one of its packages")
     if not (entry["metadata"] or {}).get("verus", {}).get("verify"):
         raise BadInput(f"{manifest} needs `verify = true` under [package.metadata.verus]")
-    return Path(metadata["workspace_root"]), entry["name"], _target_option(entry)
+    option, target = _choose_target(entry)
+    return _Target(Path(metadata["workspace_root"]), entry["name"], option, Path(target["src_path"]))
 
 
-def _target_option(package: dict[str, Any]) -> str:
+def _choose_target(package: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """One target only, because the logs of a second would overwrite those of the first."""
-    targets = package["targets"]
-    if any(kind.endswith("lib") for target in targets for kind in target["kind"]):
-        return "--lib"
-    programs = [target["name"] for target in targets if target["kind"] == ["bin"]]
-    if len(programs) != 1 and not package["default_run"]:
+    for target in package["targets"]:
+        if any(kind.endswith("lib") for kind in target["kind"]):
+            return "--lib", target
+    programs = [
+        target
+        for target in package["targets"]
+        if target["kind"] == ["bin"] and package["default_run"] in (None, target["name"])
+    ]
+    if len(programs) != 1:
         raise BadInput(f"{package['name']} needs a library, a single binary or a `default-run`")
-    return f"--bin={package['default_run'] or programs[0]}"
+    return f"--bin={programs[0]['name']}", programs[0]
 
 
 def _lock_file(workspace: Path, mirror: Path) -> dict[Path, str]:
