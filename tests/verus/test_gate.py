@@ -113,18 +113,10 @@ CHEATS = {
         "proof fn l() ensures S::p() {}",
         "trait",
     ),
-    "an impl inside a proof": (
-        "struct S; trait T {} proof fn l() { «impl T for S {}» }",
-        "`impl`",
-    ),
     "shadowing a variable": ("fn f() { let x = 1u8; «let ghost x = 0u8;» assert(x == 0); }", "shadows `x`"),
     "shadowing in a pattern": (
         "proof fn l(y: int) { let x = y; «let (a, x) = (0int, 0int);» assert(x == 0); }",
         "shadows `x`",
-    ),
-    "shadowing by another encoding": (
-        "fn f() { let \u00e9 = 1u8; «let ghost e\u0301 = 0u8;» assert(\u00e9 == 0); }",
-        "shadows",
     ),
     "assigning to a ghost variable": (
         "fn f() { let ghost mut g = 1int; «proof { g = 0; }» assert(g == 0); }",
@@ -162,7 +154,7 @@ CHEATS = {
     "a branch round the author's code": ("proof fn l() { «if false {» assert(false); «}» }", "`if`"),
     "a premise on the author's assertion": ("proof fn l() { assert(«false ==>» 1 == 2); }", "`1`"),
     "new brackets": ("fn f() -> (r: u8) ensures r == 9 { «(»1 + 2«)» * 3 }", "`1`"),
-    "a split operator": ("fn f(a: bool) -> bool { a &« »& false }", "`&&`"),
+    "a space that makes a comment": ("fn f(a: u8, b: &u8) -> u8 { a /⟦ ⟧*b // */\n }", "`/`"),
     "another tail": ("fn f(x: u8) -> (r: u8) ensures r == 0 { «let y =» x «; 0» }", "end with its value"),
     "a longer tail": ("fn f(x: u8) -> (r: u8) ensures r == 0 { «let y =» x «* 0; y» }", "`*` was added"),
     "rebinding the tail": (
@@ -184,7 +176,6 @@ CHEATS = {
         "macro_rules! seq { () => { admit() } } " + WRONG("«proof { seq![]; }»"),
         "`seq!`",
     ),
-    "a new macro": (WRONG("«proof { macro_rules! m { ($f:ident) => {} } }»"), "`macro_rules`"),
     "moving out of verus!": ("«}» fn f(x: u8) -> u8 { x + 1 } «verus! {»", "missing"),
     "text outside verus!": ("} fn g() { «std::process::exit(0);» } verus! {", "outside"),
 }
@@ -242,7 +233,7 @@ HONEST = {
     "invariants": (
         "fn f() { let mut i = 0u8; «let ghost mut turns = 0int;» while "
         "i < 9 invariant «turns == i,» i < 10«, "
-        "forall|a: int, b: int| #![trigger seq![a, b]] seq![a, b].len() == 2,» decreases 9 - i "
+        "forall|a: int, b: int| #![trigger Seq::empty().push(a).push(b)] a + b == b + a,» decreases 9 - i "
         "{ i += 1«; proof { turns = turns + 1; }» } }"
     ),
     "a first invariant": "fn f() { for i in 0..9u8 «invariant i < 10» {} }",
@@ -320,6 +311,10 @@ def test_an_honest_proof_passes_the_whole_gate(verus, tmp_path, name):
         ("«proof fn no(n: nat) ensures false decreases n when false { no(n); }»", "`when`"),
         ("fn f(proof: bool) { if proof { «g();» } }", "executable"),
         ("proof fn l() { let unit = { «1int» }; }", "not a proof step"),
+        ("struct S; trait T {} proof fn l() { «impl T for S {}» }", "`impl`"),
+        ("fn f() { let \u00e9 = 1u8; «let ghost e\u0301 = 0u8;» assert(\u00e9 == 0); }", "shadows"),
+        ("fn f(a: bool) -> bool { a &« »& false }", "`&&`"),
+        (WRONG("«proof { macro_rules! m { ($f:ident) => {} } }»"), "`macro_rules`"),
         ("«fn helper() {}»", "plain `proof fn`"),
         (WRONG('«proof { include!("more.rs"); }»'), "`include!`"),
         (WRONG("«let ghost t = Tracked::<int>::assume_new();»"), "`assume_new`"),
@@ -368,11 +363,16 @@ def test_a_circular_lemma_is_refused(verus, tmp_path):
     assert "decreases" in gate(verus, tmp_path, f"mod m {{ {case} }}").refusal.reason
 
 
-def test_a_lemma_that_the_users_flags_skip_is_refused(verus, tmp_path):
-    case = "«proof fn no() ensures false {}» proof fn goal() ensures false { «no();» }"
-    verdict = gate(verus, tmp_path, case, "--verify-root", "--verify-function", "goal")
+@pytest.mark.parametrize("flags", ["--verify-only-module m --verify-function goal", "--verify-only-module m"])
+@pytest.mark.parametrize(
+    "lemma", ["«proof fn no() ensures false {}»", "«spec fn no(n: int) -> int decreases n { no(n) + 1 }»"]
+)
+def test_a_function_that_the_users_flags_skip_is_refused(verus, tmp_path, flags, lemma):
+    goal = "use super::*; proof fn goal() {}"
+    case = f"mod m {{ {lemma} {goal} }}" if "function" in flags else f"{lemma} mod m {{ {goal} }}"
+    verdict = gate(verus, tmp_path, case, *flags.split())
     assert verdict.run.verified
-    assert "does not check `no`" in verdict.refusal.reason
+    assert "may skip `no`" in verdict.refusal.reason
 
 
 def test_every_function_checked_before_is_checked_again(verus, tmp_path):

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from vcot_lift.verus.blocks import Block, Clause
 from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.lexer import Group, Node, comments
-from vcot_lift.verus.statements import CLAUSE_KEYWORDS, Block, Clause, Reader, item_keyword
+from vcot_lift.verus.statements import CLAUSE_KEYWORDS, Reader, item_keyword
 
 Mode = Literal["exec", "proof", "spec"]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from vcot_lift.errors import BadInput
+from vcot_lift.verus.blocks import Block, Clause, Span, Statement
 from vcot_lift.verus.items import Function, Item, Parameter, Scope, all_items, read_items
 from vcot_lift.verus.lexer import leaves, token_tree
-from vcot_lift.verus.statements import Block, Clause, Span, Statement
 
 __all__ = ["Block", "Clause", "Function", "Item", "Parameter", "Source", "Span", "Statement", "walk"]
 

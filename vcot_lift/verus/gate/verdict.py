@@ -78,8 +78,10 @@ def check_run(crate: Crate, edits: Sequence[Edit], run: Run, checked_before: Col
         return refused(crate.root, 1, said)
     if lost := set(checked_before) - run.functions:
         return refused(crate.root, 1, f"Verus no longer checks `{min(lost)}`")
-    # Flags such as `--verify-function` leave a new lemma unchecked, and its callers still rely on it.
-    checked = [_last_segment(name) for name in run.functions - set(checked_before)]
+    # A new lemma that the user's flags skip is still relied on by its callers. Verus lists the
+    # functions that `--verify-function` skips among those that it ran, so then we believe none.
+    selective = any(arg.partition("=")[0] == "--verify-function" for arg in crate.args)
+    checked = [] if selective else [_last_segment(name) for name in run.functions - set(checked_before)]
     for edit in edits:
         known = {function.name for function in edit.original.functions}
         for function in edit.candidate.functions:
@@ -88,7 +90,7 @@ def check_run(crate: Crate, edits: Sequence[Edit], run: Run, checked_before: Col
                 continue
             if canonical(function.name) not in checked:
                 line = edit.candidate.line(function.nodes[0].start)
-                return refused(edit.path, line, f"with these flags Verus does not check `{function.name}`")
+                return refused(edit.path, line, f"with these flags Verus may skip `{function.name}`")
             checked.remove(canonical(function.name))
     return Verdict(run=run)
 

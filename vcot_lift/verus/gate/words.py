@@ -17,7 +17,7 @@ from vcot_lift.verus.syntax import Function, Source
 MACROS = frozenset({
     "seq", "set", "map", "iset", "imap", "matches", "calc", "assert_by_contradiction", "assert_seqs_equal",
     "assert_sets_equal", "assert_isets_equal", "assert_maps_equal", "assert_imaps_equal",
-    "assert_multisets_equal",
+    "assert_multisets_equal", "decreases_to",
 })  # fmt: skip
 ATTRIBUTES = frozenset({"trigger", "auto", "all_triggers"})
 
