@@ -1,0 +1,87 @@
+"""Read the answer to `(get-proof)` as a list of inferences. Formulas are expanded on demand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from vcot_lift import trampoline
+from vcot_lift.errors import BadInput
+from vcot_lift.smt import sexp
+from vcot_lift.smt.reader import Node
+from vcot_lift.smt.sexp import Sexp
+from vcot_lift.smt.terms import Term
+from vcot_lift.trampoline import Recursion
+
+
+@dataclass(eq=False, slots=True)
+class Inference:
+    """One rule application. Its premises have smaller ids."""
+
+    id: int
+    rule: str
+    premises: tuple[int, ...]
+    _conclusion: Node | None = field(repr=False)
+    _indices: list[Node] = field(repr=False)
+
+    @property
+    def conclusion(self) -> Term | None:
+        """None for `proof-bind`, which only scopes its premise."""
+        return self._conclusion and self._conclusion.term()
+
+    @property
+    def indices(self) -> list[Term]:
+        """The instance's terms for `quant-inst`; the theory and its hints for `th-lemma`."""
+        return [index.term() for index in self._indices]
+
+    def quantifier(self) -> Node:
+        """What a `quant-inst` instantiates. It concludes `(or (not quantifier) instance)`."""
+        assert self._conclusion is not None
+        node = self._conclusion.resolved()
+        while (parts := node.split())[0] in ("or", "not"):
+            node = parts[1][0].resolved()
+        return node
+
+
+Proof = list[Inference]
+"""Premises come before what they prove, so the refutation itself is last."""
+
+
+def find_proof(answers: list[Sexp]) -> Sexp | None:
+    """The proof term among Z3's answers."""
+    for answer in answers:
+        for item in (answer,) if sexp.head(answer) else sexp.items(answer):
+            if sexp.head(item) == "proof" and len(parts := sexp.items(item)) == 2:
+                return parts[1]
+    return None
+
+
+def parse_proof(text: str) -> Proof:
+    root = find_proof(sexp.parse(text))
+    if root is None:
+        raise BadInput("found no `(proof ...)`")
+    return read_proof(root)
+
+
+def read_proof(root: Sexp) -> Proof:
+    proof: Proof = []
+    known: dict[Node, int] = {}
+
+    def read(node: Node) -> Recursion[int]:
+        rule, arguments = node.split()
+        indices = []
+        if sexp.head(rule) == "_" and len(indexed := sexp.items(rule)) > 1:
+            rule, indices = indexed[1], [node.beside(index) for index in indexed[2:]]
+        if rule == "proof-bind" and arguments:
+            conclusion, arguments = None, arguments[0].resolved().split()[1]
+        else:
+            conclusion = arguments.pop() if arguments else None
+        premises = []
+        for argument in arguments:
+            premise = argument.resolved()
+            premises.append(known[premise] if premise in known else (yield read(premise)))
+        known[node] = len(proof)
+        proof.append(Inference(len(proof), sexp.show(rule), tuple(premises), conclusion, indices))
+        return known[node]
+
+    trampoline.run(read(Node(root).resolved()))
+    return proof

@@ -1,0 +1,44 @@
+"""What Z3 may assume at one point of a query."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from vcot_lift.smt.log import Query
+from vcot_lift.smt.obligations import Obligation
+from vcot_lift.smt.terms import TRUE, Term, show
+
+_texts: WeakKeyDictionary[Term, str] = WeakKeyDictionary()
+
+
+def smt_text(term: Term) -> str:
+    if term not in _texts:
+        _texts[term] = show(term)
+    return _texts[term]
+
+
+@dataclass(frozen=True)
+class Context:
+    """The query's background theory, followed by `commands`."""
+
+    query: Query
+    commands: tuple[str, ...]
+
+    @staticmethod
+    def on_entry(query: Query) -> Context:
+        return Context(query, tuple(query.preamble[:-1]))
+
+    @staticmethod
+    def of(obligation: Obligation) -> Context:
+        return Context.on_entry(obligation.query).assuming(premise.term for premise in obligation.path)
+
+    def assuming(self, terms: Iterable[Term]) -> Context:
+        return self._then(f"(assert {smt_text(term)})" for term in terms if term is not TRUE)
+
+    def declaring(self, sorts: Mapping[str, str]) -> Context:
+        return self._then(f"(declare-const {name} {sort})" for name, sort in sorts.items())
+
+    def _then(self, commands: Iterable[str]) -> Context:
+        return Context(self.query, (*self.commands, *commands))

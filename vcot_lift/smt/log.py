@@ -1,0 +1,163 @@
+"""Split one of Verus's `.smt2` logs into its background theory and its queries."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from vcot_lift.errors import BadInput
+from vcot_lift.smt import sexp
+from vcot_lift.smt.reader import read_term
+from vcot_lift.smt.script import safe_command
+from vcot_lift.smt.sexp import Sexp
+from vcot_lift.smt.terms import Term
+
+LABEL = "%%location_label%%"
+_SECTION = re.compile(r";; ([A-Z][A-Za-z]+(?:-[A-Za-z]+)*) (\S.*)")
+_QID = re.compile(r":qid\s+([^\s()]+)")
+_RLIMIT = re.compile(r":rlimit\s+(\d+)")
+_DECLARED = re.compile(r"\(declare-(?:fun|const)\s+(\S+)")
+
+
+class Signature(NamedTuple):
+    parameters: tuple[str, ...]
+    result: str
+
+
+class Command(NamedTuple):
+    text: str
+    owner: str  # the Rust path of the item that Verus emitted it for, if any
+
+
+@dataclass
+class Query:
+    """One `check-sat`: a function body, an isolated loop, or an assertion with its own prover."""
+
+    log: Log = field(repr=False)
+    kind: str  # such as "Function-Def" or "Spec-Termination"
+    function: str
+    span: str
+    background: int  # how many of the log's commands it sees
+    preamble: list[str] = field(repr=False)  # local declarations and assumptions
+    messages: dict[str, str]  # label -> what Verus says when it fails
+    rlimit: int
+
+    @cached_property
+    def formula(self) -> Term:
+        """What must be valid. The last assertion of a query is its negation."""
+        return read_term(self.preamble[-1]).args[0].args[0]
+
+    @cached_property
+    def given(self) -> list[Term]:
+        """What holds on entry: preconditions, type invariants and fuel."""
+        return [read_term(text).args[0] for text in self.preamble[:-1] if sexp.head(text) == "assert"]
+
+    @cached_property
+    def constants(self) -> dict[str, str]:
+        """The sort of each local constant."""
+        declared = [sexp.items(text) for text in self.preamble if sexp.head(text) == "declare-const"]
+        return {sexp.show(name): sexp.show(sort) for _, name, sort in declared}
+
+
+class Log:
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.commands: list[Command] = []
+        self.queries: list[Query] = []
+        self.prover = match[1] if (match := re.search(r";; query spun off because: (\w+)", text)) else ""
+        self._axioms: dict[int, Term] = {}
+        try:
+            self._read(sexp.parse(text))
+        except BadInput as error:
+            raise BadInput(f"cannot read Verus's log {name}: {error}") from None
+
+    def _read(self, commands: list[Sexp]) -> None:
+        kind = owner = comment = span = ""
+        local: list[str] | None = None  # the commands since `push`
+        messages: dict[str, str] = {}
+        rlimit, checked = 0, False
+        for command in commands:
+            operation = sexp.head(command)
+            if sexp.is_comment(command):
+                comment = str(command).removeprefix(";; ").rstrip()
+                if local is None and (section := _SECTION.fullmatch(str(command).rstrip())):
+                    kind, owner = section.groups()
+                elif local is None and re.search(r":\d+:\d+: \d+:\d+", comment):
+                    span = comment
+            elif operation == "push":
+                local, messages, rlimit = [], {}, 0
+            elif operation == "pop":
+                local, checked = None, False
+            elif checked:
+                continue  # after a failure Verus asks again, to find further errors
+            elif operation == "check-sat":
+                if local is None:  # a bit-vector query has its log to itself
+                    local, self.commands = [text for text, _ in self.commands], []
+                self.queries.append(
+                    Query(self, kind, owner, span, len(self.commands), local, messages, rlimit)
+                )
+                checked = True
+            elif operation == "set-option" and (limit := _RLIMIT.search(sexp.show(command))):
+                rlimit = int(limit[1])
+            elif text := safe_command(command):
+                if (declared := _DECLARED.match(text)) and declared[1].startswith(LABEL):
+                    messages[declared[1]] = comment
+                if local is None:
+                    self.commands.append(Command(text, owner))
+                else:
+                    local.append(text)
+
+    @cached_property
+    def _stating(self) -> dict[str, list[int]]:
+        index: dict[str, list[int]] = {}
+        for position, command in enumerate(self.commands):
+            for qid in _QID.findall(command.text):
+                index.setdefault(qid, []).append(position)
+        return index
+
+    def axioms(self, qid: str) -> list[Term]:
+        """The background assertions that hold a quantifier with this id."""
+        positions = self._stating.get(qid, [])
+        for position in positions:
+            if position not in self._axioms:
+                self._axioms[position] = read_term(self.commands[position].text).args[0]
+        return [self._axioms[position] for position in positions]
+
+    def owner_of_quantifier(self, qid: str) -> str:
+        return self.commands[positions[0]].owner if (positions := self._stating.get(qid)) else ""
+
+    @cached_property
+    def declarations(self) -> dict[str, Command]:
+        return {found[1]: command for command in self.commands if (found := _DECLARED.match(command.text))}
+
+    @cached_property
+    def constructors(self) -> dict[str, tuple[str, dict[str, str]]]:
+        """For each datatype constructor: its sort, and the sort of each raw accessor in field order."""
+        found = {}
+        for command in self.commands:
+            if sexp.head(command.text) == "declare-datatypes":
+                _, sorts, datatypes = sexp.items(sexp.parse(command.text)[0])
+                for sort, variants in zip(sexp.items(sorts), sexp.items(datatypes), strict=True):
+                    for name, *fields in map(sexp.items, sexp.items(variants)):
+                        accessors = {str(a): sexp.show(s) for a, s in map(sexp.items, fields)}
+                        found[str(name)] = (str(sexp.items(sort)[0]), accessors)
+        return found
+
+    @cached_property
+    def _signatures(self) -> dict[str, Signature]:
+        known = {}
+        for name, (sort, fields) in self.constructors.items():
+            known[name] = Signature(tuple(fields.values()), sort)
+            known[f"is-{name}"] = Signature((sort,), "Bool")
+            known |= {accessor: Signature((sort,), result) for accessor, result in fields.items()}
+        return known
+
+    def signature(self, symbol: str) -> Signature | None:
+        if symbol not in self._signatures and symbol in self.declarations:
+            *_, parameters, result = sexp.items(self.declarations[symbol].text)
+            self._signatures[symbol] = Signature(
+                tuple(map(sexp.show, sexp.items(parameters))), sexp.show(result)
+            )
+        return self._signatures.get(symbol)
