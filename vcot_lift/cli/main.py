@@ -10,7 +10,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from vcot_lift import __version__
-from vcot_lift.cli import setup
+from vcot_lift.cli import lift, proof, setup
+from vcot_lift.cli.common import VerusCommand
 from vcot_lift.errors import ToolFailure, VcotError
 
 _SECONDS_TO_UNWIND = 3
@@ -24,6 +25,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+app.command(cls=VerusCommand)(lift.lift)
+app.command(cls=VerusCommand)(lift.capture)
+app.command()(proof.proof)
 app.command()(setup.doctor)
 app.command()(setup.install_verus)
 

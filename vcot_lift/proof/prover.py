@@ -7,6 +7,7 @@ quantifiers and vstd's broadcast lemmas, but not boxing, typing, fuel, definitio
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from pathlib import Path
 from vcot_lift.proof.parse import Inference, Proof, parse_proof
 from vcot_lift.smt.context import Context, smt_text
 from vcot_lift.smt.log import Log, Query
-from vcot_lift.smt.solver import Solver, Verdict
+from vcot_lift.smt.solver import OutOfTime, Solver, Verdict
 from vcot_lift.smt.terms import Term
 
 OPAQUE_ABOVE = 3
@@ -76,7 +77,11 @@ class Prover(ExitStack):
         super().__init__()
         self._z3, self._deadline = z3, deadline
         self._solvers: dict[int, tuple[Solver, Log, int]] = {}
-        self.callback(lambda: [solver.close() for solver, _, _ in self._solvers.values()])
+        self.callback(self.restart)
+
+    def restart(self) -> None:
+        while self._solvers:
+            self._solvers.popitem()[1][0].close()
 
     def follows(self, context: Context, goal: Term) -> bool:
         """Whether `goal` follows with no counted quantifier."""
@@ -116,6 +121,8 @@ class Prover(ExitStack):
         return self._solver(weight, context.query).check(shared, own, budget) is Verdict.UNSAT
 
     def _solver(self, weight: int, query: Query) -> Solver:
+        if time.monotonic() >= self._deadline:
+            raise OutOfTime
         solver, log, loaded = self._solvers.get(weight, (None, None, 0))
         if solver is None or log is not query.log or loaded > query.background:
             if solver is not None:
@@ -123,7 +130,7 @@ class Prover(ExitStack):
             solver, loaded = Solver(self._z3, self._deadline), 0
             solver.state([f"(set-option :produce-{'unsat-cores' if weight == _OFF else 'proofs'} true)"])
         self._solvers[weight] = solver, query.log, query.background
-        solver.state([_weighted(text, weight) for text, _ in query.log.commands[loaded : query.background]])
+        solver.state([_weighted(text, weight) for text, *_ in query.log.commands[loaded : query.background]])
         return solver
 
 

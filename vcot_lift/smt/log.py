@@ -28,6 +28,7 @@ class Signature(NamedTuple):
 
 class Command(NamedTuple):
     text: str
+    section: str  # such as "Broadcast" or "Function-Specs"
     owner: str  # the Rust path of the item that Verus emitted it for, if any
 
 
@@ -94,7 +95,7 @@ class Log:
                 continue  # after a failure Verus asks again, to find further errors
             elif operation == "check-sat":
                 if local is None:  # a bit-vector query has its log to itself
-                    local, self.commands = [text for text, _ in self.commands], []
+                    local, self.commands = [command.text for command in self.commands], []
                 self.queries.append(
                     Query(self, kind, owner, span, len(self.commands), local, messages, rlimit)
                 )
@@ -105,7 +106,7 @@ class Log:
                 if (declared := _DECLARED.match(text)) and declared[1].startswith(LABEL):
                     messages[declared[1]] = comment
                 if local is None:
-                    self.commands.append(Command(text, owner))
+                    self.commands.append(Command(text, kind, owner))
                 else:
                     local.append(text)
 
@@ -125,8 +126,8 @@ class Log:
                 self._axioms[position] = read_term(self.commands[position].text).args[0]
         return [self._axioms[position] for position in positions]
 
-    def owner_of_quantifier(self, qid: str) -> str:
-        return self.commands[positions[0]].owner if (positions := self._stating.get(qid)) else ""
+    def stating(self, qid: str) -> Command | None:
+        return self.commands[positions[0]] if (positions := self._stating.get(qid)) else None
 
     @cached_property
     def declarations(self) -> dict[str, Command]:

@@ -24,11 +24,16 @@ class Verdict(StrEnum):
 
 
 class OutOfTime(ToolFailure):
-    """The run's deadline passed while Z3 was working."""
+    def __init__(self) -> None:
+        super().__init__("Z3 ran out of time; allow it longer with --timeout")
 
 
-class Rejected(ToolFailure):
-    """Z3 answered a command with an error."""
+class Crashed(ToolFailure):
+    """Z3 ended, or answered with something that is not SMT-LIB."""
+
+
+class Rejected(Exception):
+    """Z3 answered a command with an error, and carries on."""
 
 
 class Solver(ExitStack):
@@ -64,12 +69,16 @@ class Solver(ExitStack):
 
     def check(self, shared: tuple[str, ...], own: tuple[str, ...], rlimit: int) -> Verdict:
         """Decide `shared` and `own` together. What `shared` has in common with earlier calls is reused."""
-        limited = f"(set-option :rlimit {rlimit})\n(check-sat)\n(set-option :rlimit 0)"
-        answer = self.ask(self._restack(shared, own) + limited).strip()
+        return self.check_sat(rlimit, self._restack(shared, own))
+
+    def check_sat(self, rlimit: int = 0, after: str = "") -> Verdict:
+        answer = self.ask(
+            f"{after}(set-option :rlimit {rlimit})\n(check-sat)\n(set-option :rlimit 0)"
+        ).strip()
         try:
             return Verdict(answer.rpartition("\n")[2])
         except ValueError:
-            raise ToolFailure(f"Z3 gave no verdict, but: {answer[:200]}") from None
+            raise Crashed(f"Z3 gave no verdict, but: {answer[:200]}") from None
 
     def ask(self, command: str) -> str:
         self._send(f'{command}\n(echo "{_END}")')
@@ -82,8 +91,8 @@ class Solver(ExitStack):
                 return "".join(lines)
             lines.append(line)
         if time.monotonic() >= self._deadline:
-            raise OutOfTime("Z3 ran out of time; allow it longer with --timeout")
-        raise ToolFailure(f"Z3 ended with status {self._process.wait()} and gave no answer")
+            raise OutOfTime
+        raise Crashed(f"Z3 ended with status {self._process.wait()} and gave no answer")
 
     def _restack(self, shared: tuple[str, ...], own: tuple[str, ...]) -> str:
         kept = position = 0

@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,8 @@ class Run:
     logs: dict[str, str]
     verus_version: str
     seconds: float
+    files: tuple[Path, ...] = ()
+    """What rustc read, unless Cargo ran it."""
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -128,12 +130,13 @@ def start_verus(
 
         def collect() -> Run:
             run = _read_run(finished.result(), crate, private / "logs", "--no-verify" in args)
-            if missed := missed_routes(private / "mirror", texts, _files_read(private / "read.d")):
+            read = _files_read(private / "read.d")
+            if missed := missed_routes(private / "mirror", texts, read):
                 everywhere = {**texts, **missed}
                 return run_verus(
                     verus, crate, texts=everywhere, logs=logs, extra_args=extra_args, timeout=timeout
                 )
-            return run
+            return replace(run, files=tuple(read))
 
         yield collect
 

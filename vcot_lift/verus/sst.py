@@ -81,7 +81,7 @@ class Sst:
 
     def declaration(self, path: str) -> Declaration | None:
         if path not in self._declarations and (text := self._items.get(("FunctionSst", path))):
-            record = fields(sexp.parse(f"(_ {text[text.index(':name') : text.index(':attrs')]})")[0])
+            record = _header(text)
             parameters = [fields(unspanned(par)) for par in sexp.items(record[":pars"])]
             self._declarations[path] = Declaration(
                 generics=tuple(map(unquoted, sexp.items(record[":typ_params"]))),
@@ -111,7 +111,7 @@ class Sst:
         if body.strip() in ("", "None"):
             return None
         if body not in self._checks:
-            self._checks = {body: fields(sexp.parse(body)[0])}  # a function's queries come together
+            self._checks = {body: fields(sexp.parse(body)[0]) | _header(text)}  # its queries come together
         return self._checks[body]
 
     @cached_property
@@ -121,6 +121,10 @@ class Sst:
             if kind == "FunctionSst":
                 index.setdefault(path.rpartition("::")[2], []).append(text)
         return index
+
+
+def _header(function: str) -> dict[str, Sexp]:
+    return fields(sexp.parse(f"(_ {function[function.index(':name') : function.index(':attrs')]})")[0])
 
 
 def fields(record: Sexp) -> dict[str, Sexp]:

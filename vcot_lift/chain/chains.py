@@ -1,0 +1,75 @@
+"""Give every obligation of a program its chain. One that goes wrong costs only its own steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from vcot_lift.chain.detail import Detail
+from vcot_lift.chain.lifter import Chain, Lifter
+from vcot_lift.decompile.program import Program
+from vcot_lift.errors import ToolFailure
+from vcot_lift.proof.prover import Derivation, Prover
+from vcot_lift.smt.context import Context
+from vcot_lift.smt.log import Query
+from vcot_lift.smt.obligations import Obligation, statements
+from vcot_lift.smt.solver import Crashed, OutOfTime
+
+OUT_OF_TIME = "the time ran out"
+_CRASHES_ALLOWED = 3
+
+
+def build_chains(
+    program: Program,
+    prover: Prover,
+    detail: Detail = Detail.STEPS,
+    wanted: Callable[[Query], bool] = lambda _: True,
+    progress: Callable[[str], None] = lambda _: None,
+) -> list[Chain]:
+    chains: list[Chain] = []
+    crashes: list[Crashed] = []
+    for query in filter(wanted, program.queries()):
+        progress(f"Reading the proof of {query.function}")
+        found = statements(query)
+        lifter = Lifter(program, query, found, prover, detail)
+        for obligation in found:
+            if isinstance(obligation, Obligation):
+                chains.append(chain := Chain(obligation, lifter))
+                with _contained(chain, prover, crashes):
+                    _lift(chain, lifter, prover)
+    if crashes and not any(chain.derivation for chain in chains):
+        raise crashes[0]
+    return chains
+
+
+def _lift(chain: Chain, lifter: Lifter, prover: Prover) -> None:
+    query = chain.obligation.query
+    if query.log.prover == "bitvector":  # decided by bit-blasting, with no quantifier to instantiate
+        chain.derivation, chain.leap_after, chain.leaf = Derivation([]), 0, "bit_vector"
+        return
+    chain.leaf = "nonlinear_arith" if query.log.prover == "nonlinear" else ""
+    prover.prepare(query)
+    chain.derivation = prover.derive(Context.of(chain.obligation), chain.obligation.goal)
+    chain.leap_after = chain.leap_before
+    if chain.derivation is None:
+        chain.skipped = "Z3 gave no proof of it alone within its budget"
+    else:
+        lifter.lift(chain)
+
+
+@contextmanager
+def _contained(chain: Chain, prover: Prover, crashes: list[Crashed]) -> Iterator[None]:
+    try:
+        yield
+    except OutOfTime:
+        chain.skipped = OUT_OF_TIME
+    except Crashed as crash:
+        crashes.append(crash)
+        if len(crashes) > _CRASHES_ALLOWED:
+            raise
+        prover.restart()
+        chain.skipped = str(crash)
+    except ToolFailure:
+        raise
+    except Exception as error:  # Verus's encoding is wider than what we have seen of it
+        chain.skipped = f"not understood ({type(error).__name__}: {error})"

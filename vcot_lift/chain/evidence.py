@@ -1,0 +1,199 @@
+"""Everything that one proof offers, restated without quantifiers.
+
+Z3 never recognises a quantifier that we assert as the one that it skolemised. So each quantifier that
+the proof establishes or denies is replaced by a Boolean *flag*, which a step can then set.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from vcot_lift.chain.facts import (
+    FLAG,
+    Clause,
+    Fact,
+    Status,
+    Wording,
+    clauses_of,
+    hides_quantifier,
+    meaningful,
+)
+from vcot_lift.chain.quantifiers import Occurrence, Quantifiers, Witness
+from vcot_lift.decompile.naming import Namer
+from vcot_lift.decompile.points import Point
+from vcot_lift.decompile.sites import version
+from vcot_lift.proof.prover import Derivation, Prover
+from vcot_lift.smt.context import Context
+from vcot_lift.smt.obligations import Join, Obligation, assumptions
+from vcot_lift.smt.terms import (
+    Binder,
+    Term,
+    conjoin,
+    conjuncts,
+    implies,
+    instantiate,
+    negate,
+    split_implication,
+    substitute,
+    subterms,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Binding:
+    """A quantifier over a witness's constants: a `forall` to prove, or an `exists` to choose from."""
+
+    quantifier: Term
+    occurrence: Occurrence
+    flag: Term
+    facts: tuple[Fact, ...]  # those that hold this quantifier inside
+
+
+class Evidence:
+    def __init__(
+        self, obligation: Obligation, derivation: Derivation, prover: Prover, numbers: Iterator[int]
+    ) -> None:
+        self._obligation, self._prover, self._numbers = obligation, prover, numbers
+        quantifiers = Quantifiers(obligation, derivation, numbers)
+        self.facts = [
+            Fact(qid, inference, quantifiers.instantiated(qid, inference), quantifiers.values(inference))
+            for qid, inference in derivation.counted
+        ]
+        found = [item.occurrence for item in (*self.facts, *quantifiers.witnesses) if item.occurrence]
+        self.sorts = {name: sort for witness in quantifiers.witnesses for name, sort in _sorts(witness)}
+        self._flags = {o.formula: Term(f"{FLAG}{next(numbers)}") for o in found if o.in_goal or not o.holds}
+        self.sorts |= {flag.op: "Bool" for flag in self._flags.values()}
+        self.goal = self.flagged(obligation.goal)
+        self.links = [self._link(o) for o in dict.fromkeys(found) if not o.holds and not o.in_goal]
+        self._context = Context.of(obligation).declaring(self.sorts)
+        self.clauses = [clause for fact in self.facts for clause in self._clauses(fact)]
+        self.lemmas: list[Binding] = []
+        self.choices: list[Binding] = []
+        for witness in quantifiers.witnesses:
+            self._bind(witness)
+        self.clauses = list(map(self._in_its_branch, self.clauses))
+
+    def flagged(self, term: Term) -> Term:
+        return substitute(term, self._flags) if term.quantified else term
+
+    def unflagged(self, term: Term) -> Term:
+        return (
+            substitute(term, {flag: quantifier for quantifier, flag in self._flags.items()})
+            if self._flags
+            else term
+        )
+
+    def describe(self, fact: Fact, point: Point, namer: Namer) -> None:
+        """Word the whole of a fact, if its values have names."""
+        if fact.occurrence is not None:
+            body = instantiate(fact.occurrence.formula, fact.values)
+            premises, conclusion = split_implication(body)
+            whole = implies(meaningful(premises), conjoin(meaningful(conjuncts(conclusion))))
+            claim = namer.within(self.branch_conditions(whole)).name(whole)
+            binders = tuple(binding.quantifier for binding in (*self.lemmas, *self.choices))
+            fact.wording = claim and Wording(point, binders, claim)
+
+    def _link(self, occurrence: Occurrence) -> Term:
+        """What the context says about a flag."""
+        return self.flagged(implies(occurrence.conditions, negate(occurrence.formula)))
+
+    def _conditions(self, occurrence: Occurrence) -> tuple[Term, ...]:
+        """When the quantifier has the value that the proof uses. Denying the goal is no reason here."""
+        own = occurrence.formula if occurrence.holds else negate(occurrence.formula)
+        return meaningful(
+            [self.flagged(term) for term in ([own] if occurrence.in_goal else occurrence.conditions)]
+        )
+
+    def _is_denied(self, occurrence: Occurrence) -> bool:
+        """Whether the quantifier is really false, and not just false for the sake of the refutation."""
+        if occurrence.holds or occurrence.in_goal:
+            return False
+        if occurrence.host is None:
+            return occurrence.formula.op == "exists" or not meaningful(occurrence.conditions)
+        return self._prover.follows(self._context, negate(occurrence.host))
+
+    def _clauses(self, fact: Fact) -> list[Clause]:
+        occurrence = fact.occurrence
+        if occurrence is None:
+            fact.settle(Status.MISSING, "its quantifier was not found in the log")
+            return []
+        body = self.flagged(instantiate(occurrence.formula, fact.values))
+        if occurrence.holds:
+            return clauses_of(body, self._conditions(occurrence), fact)
+        if self._is_denied(occurrence):
+            return clauses_of(_denial(body), self._conditions(occurrence), fact)
+        # The instance is a witness for an `exists`. The axiom of an author's `choose` needs no comment.
+        shown = None if not occurrence.in_goal and any(map(hides_quantifier, occurrence.conditions)) else body
+        parts = meaningful(conjuncts(body))
+        return [Clause(parts, self._flags[occurrence.formula], shown and conjoin(parts), fact)]
+
+    def _bind(self, witness: Witness) -> None:
+        occurrence = witness.occurrence
+        if occurrence is None:
+            return
+        original = occurrence.formula
+        renamed = dict(zip(original.variables, witness.constants(original), strict=True))
+        body, *patterns = (substitute(part, renamed) for part in original.args)
+        binder = Binder(tuple(_sorts(witness)), f"user_lift_{witness.number}")
+        holders = tuple(
+            f
+            for f in self.facts
+            if f.occurrence and original in subterms(instantiate(f.occurrence.formula, f.values))
+        )
+        if occurrence.holds or self._is_denied(occurrence):
+            body = body if occurrence.holds else _counterexample(body)
+            self.choices.append(
+                Binding(Term("exists", body, *patterns, binder=binder), occurrence, original, holders)
+            )
+            shown = conjoin(meaningful(conjuncts(body)))
+            self.clauses.insert(
+                0, Clause(self._conditions(occurrence), body, shown, holders[0] if holders else None)
+            )
+        else:
+            quantifier = Term("forall", body, *patterns, binder=binder)
+            self.lemmas.append(Binding(quantifier, occurrence, self._flags[original], holders))
+
+    def branch_conditions(self, formula: Term) -> tuple[Term, ...]:
+        """The conditions of the finished branches that alone give meaning to parts of `formula`."""
+        constants = self._obligation.query.constants
+        parts = [
+            p
+            for p in subterms(formula)
+            if p.op.startswith("ens%") or (p.op in constants and (version(p.op) or "!" not in p.op))
+        ]
+        return tuple(dict.fromkeys(condition for part in parts for condition in self._homes.get(part, ())))
+
+    @cached_property
+    def _homes(self) -> dict[Term, tuple[Term, ...]]:
+        homes: dict[Term, tuple[Term, ...]] = {}
+        for assumption, under in assumptions(self._obligation.path):
+            for term in subterms(assumption.term):
+                if not term.args or term.op.startswith("ens%"):
+                    homes[term] = tuple(
+                        condition for condition in homes.get(term, under) if condition in under
+                    )
+        return homes | dict.fromkeys(subterms(self._obligation.goal), ())
+
+    def _in_its_branch(self, clause: Clause) -> Clause:
+        if not any(isinstance(premise, Join) for premise in self._obligation.path):
+            return clause
+        return replace(clause, guards=meaningful([*self.branch_conditions(clause.formula), *clause.guards]))
+
+
+def _sorts(witness: Witness) -> list[tuple[str, str]]:
+    binder = witness.occurrence and witness.occurrence.formula.binder
+    variables = binder.variables if binder else [(name, "Poly") for name in witness.skolems]
+    return [(witness.constant(name).op, sort) for name, sort in variables]
+
+
+def _denial(body: Term) -> Term:
+    """`!(a && b)` as `a ==> !b`, so that `a` can become a guard."""
+    *premises, last = conjuncts(body)
+    return implies(premises, negate(last))
+
+
+def _counterexample(body: Term) -> Term:
+    premises, conclusion = split_implication(body)
+    return conjoin([*premises, negate(conclusion)])

@@ -1,0 +1,84 @@
+"""The steps placed so far in one query, and so what Verus will know at each of its points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from vcot_lift.chain.steps import Placed, chosen_in, known_after
+from vcot_lift.decompile.boxes import Boxes
+from vcot_lift.decompile.naming import Namer
+from vcot_lift.decompile.points import Point
+from vcot_lift.decompile.symbols import is_next_item
+from vcot_lift.proof.prover import Prover
+from vcot_lift.smt.context import Context
+from vcot_lift.smt.log import Query
+from vcot_lift.smt.obligations import Join, Premise, Route, assumptions
+from vcot_lift.smt.terms import Term, conjoin, conjuncts, disjoin
+from vcot_lift.verus.gaps import Gap, Room, enclosing
+
+
+class Ledger:
+    def __init__(self, query: Query, prover: Prover) -> None:
+        self._query, self._prover = query, prover
+        self.boxes = Boxes(query.log, query.constants)
+        self.placed: list[Placed] = []
+        self._namers: dict[Point, Namer] = {}
+
+    def record(self, placed: Sequence[Placed]) -> None:
+        self.placed += [part for part in placed if part.point.gap.room is not Room.BY]
+
+    def chosen(self, fresh: Sequence[Placed] = ()) -> dict[str, str]:
+        return chosen_in(step for part in (*self.placed, *fresh) for step in part.steps)
+
+    def context(self, path: Route, gap: Gap, fresh: Sequence[Placed] = ()) -> Context:
+        """What is known along `path` at `gap`, once the recorded steps and the `fresh` ones are written."""
+        around = enclosing(gap.block)
+        following: dict[Premise | None, list[Term]] = {}
+        for part in (*self.placed, *fresh):
+            blocks = enclosing(part.point.gap.block)
+            hidden = any(block.kind in ("by", "closure") and block not in around for block in blocks)
+            if part.point.gap.offset <= gap.offset and not hidden:
+                last = part.point.past[-1] if part.point.past else None
+                following.setdefault(last, []).extend(self.boxes.boxed(known_after(s)) for s in part.steps)
+
+        def along(route: Route) -> list[Term]:
+            known = []
+            for premise in route:
+                if isinstance(premise, Join) and following:
+                    known.append(disjoin(conjoin(along(inner)) for inner in premise.routes))
+                else:
+                    known.append(premise.term)
+                known += following.get(premise, ())
+            return known
+
+        declared = Context.on_entry(self._query).declaring(self.chosen(fresh))
+        return declared.assuming([*following.get(None, ()), *along(path)])
+
+    def namer(self, point: Point) -> Namer:
+        if point not in self._namers:
+            self._namers[point] = Namer(point, self.boxes, lambda term: self._loop_index(term, point))
+        return self._namers[point]
+
+    def _loop_index(self, term: Term, point: Point) -> Term | None:
+        """In a `for` loop's invariant, the loop variable stands for what the iterator would yield next."""
+        if not is_next_item(term):
+            return None
+        numbers = [value for value in reversed(point.current) if self.boxes.sort(value) == "Int"]
+        guesses = [guess for value in numbers for guess in (value, Term("Add", value, Term("1")))]
+        context = self.context(point.path, point.gap)
+        for guess in (*guesses, Term("0")):
+            if self._prover.follows(context, self.boxes.boxed(Term("=", term, guess))):
+                return guess
+        return None
+
+    def is_written(self, claim: Term, point: Point) -> bool:
+        """Whether an assertion on the way to `point` says just this."""
+        equations = (a.term.args for a, _ in assumptions(point.past) if a.term.op == "=")
+        asserted = [
+            value
+            for target, value in equations
+            if target.op.startswith("tmp%") and self.boxes.sort(target) == "Bool"
+        ]
+        asserted += [step.claim for part in self.placed if part.point.gap == point.gap for step in part.steps]
+        names = (self.namer(point).name(term) for term in asserted if not term.quantified)
+        return {part for name in names if name for part in conjuncts(name)}.issuperset(conjuncts(claim))

@@ -1,0 +1,190 @@
+"""Find the quantifiers that a proof instantiates or skolemises, as Verus wrote them.
+
+Z3's proof shows them rewritten into clauses over its own arithmetic. The originals still have the shape
+of the source, so we take only the *values* from the proof and instantiate the originals ourselves.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from vcot_lift.proof.parse import Inference
+from vcot_lift.proof.prover import Derivation
+from vcot_lift.smt.obligations import Assume, Obligation, assumptions
+from vcot_lift.smt.terms import Term, conjuncts, instantiate, negate, rewrite, subterms
+
+_SKOLEM = re.compile(r"\|?(?P<variable>[^!]+!?)!(?:skolem_(?P<qid>.+)!)?(?P<number>\d+)\|?")
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """Under `conditions`, the formula is true if it `holds` and false otherwise."""
+
+    formula: Term
+    holds: bool
+    conditions: tuple[Term, ...] = ()
+    origin: Assume | None = None  # None: a precondition, an axiom or the goal
+    host: Term | None = None  # the predicate in whose definition it stands
+    in_goal: bool = False  # false only because the refutation denies the goal
+
+    @property
+    def universal(self) -> bool:
+        """Whether Z3 instantiates this quantifier. Otherwise it skolemises it."""
+        return (self.formula.op == "forall") == self.holds
+
+    def within(self, formula: Term, holds: bool, *conditions: Term) -> Occurrence:
+        flat = (part for condition in conditions for part in conjuncts(condition))
+        return replace(self, formula=formula, holds=holds, conditions=(*self.conditions, *flat))
+
+
+@dataclass(eq=False)
+class Witness:
+    """One skolemisation: the arbitrary values of a `forall` to prove, or the chosen ones of an `exists`."""
+
+    qid: str
+    number: int
+    skolems: dict[str, Term] = field(default_factory=dict)  # by variable
+    occurrence: Occurrence | None = None
+
+    def constant(self, variable: str) -> Term:
+        return Term(f"{variable}%witness{self.number}")
+
+    def constants(self, quantifier: Term) -> list[Term]:
+        return [self.constant(variable.op) for variable in quantifier.variables]
+
+
+def quantifiers_in(occurrence: Occurrence) -> Iterator[Occurrence]:
+    """The outermost quantifiers of a formula, each with the conditions that force its truth value."""
+    formula, holds, inner = occurrence.formula, occurrence.holds, list[Occurrence]()
+    args = formula.args
+    if not formula.quantified:
+        return
+    if formula.binder:
+        yield occurrence
+    elif formula.op in ("not", "B", "%B"):
+        inner = [occurrence.within(args[0], holds != (formula.op == "not"))]
+    elif formula.op in ("and", "or"):
+        forced = (formula.op == "and") == holds  # every part has the value of the whole
+        for part in args:
+            others = (other if formula.op == "and" else negate(other) for other in args if other is not part)
+            inner.append(occurrence.within(part, holds, *(() if forced else others)))
+    elif formula.op == "=>":
+        inner = [
+            occurrence.within(args[1], holds, args[0]),
+            occurrence.within(args[0], not holds, *([negate(args[1])] if holds else [])),
+        ]
+    elif formula.op == "ite":
+        inner = [
+            occurrence.within(args[1], holds, args[0]),
+            occurrence.within(args[2], holds, negate(args[0])),
+        ]
+    elif formula.op == "=":
+        for side, other in (args, args[::-1]):
+            hosted = occurrence if other.quantified else replace(occurrence, host=other)
+            inner += [hosted.within(side, holds, other), hosted.within(side, not holds, negate(other))]
+    for part in inner:
+        yield from quantifiers_in(part)
+
+
+class Quantifiers:
+    """The quantifiers of one obligation's proof. Skolem terms become the constants of `witnesses`."""
+
+    def __init__(self, obligation: Obligation, derivation: Derivation, numbers: Iterator[int]) -> None:
+        self._obligation, self._derivation, self._numbers = obligation, derivation, numbers
+        self.witnesses: list[Witness] = []
+        self._values: dict[Term, Term] = {}
+        self._occurrences: dict[str, list[Occurrence]] = {}
+        for _, inference in derivation.counted:
+            self.values(inference)
+        for witness in self.witnesses:  # the search may find further ones, which this loop then reaches
+            candidates = [found for found in self._find(witness.qid) if not found.universal]
+            witness.occurrence = self._closest(candidates, lambda w=witness: self._skolemised(w))
+
+    def values(self, inference: Inference) -> list[Term]:
+        return [rewrite(index, self._name_skolem, self._values) for index in inference.indices]
+
+    def instantiated(self, qid: str, inference: Inference) -> Occurrence | None:
+        arity = len(inference.indices)
+        candidates = [o for o in self._find(qid) if o.universal and len(o.formula.variables) == arity]
+        return self._closest(candidates, lambda: [inference.quantifier().term()])
+
+    def _name_skolem(self, term: Term) -> Term:
+        skolem = _SKOLEM.fullmatch(term.op)
+        if skolem is None:
+            return term
+        variable, qid = skolem["variable"], skolem["qid"] or ""
+        for witness in self.witnesses:
+            sibling = next(iter(witness.skolems.values()))
+            if witness.qid == qid and sibling.args == term.args and variable not in witness.skolems:
+                break
+        else:
+            self.witnesses.append(witness := Witness(qid, next(self._numbers)))
+        witness.skolems[variable] = term
+        return witness.constant(variable)
+
+    def _skolemised(self, witness: Witness) -> Sequence[Term]:
+        """Terms that tell which copy of a quantifier the witness belongs to."""
+        skolem = next(iter(witness.skolems.values()))
+        steps = (i.conclusion for i in self._derivation.proof if i.rule == "sk" and i.conclusion)
+        return skolem.args or [step for step in steps if skolem in subterms(step)]
+
+    def _closest(
+        self, candidates: list[Occurrence], evidence: Callable[[], Sequence[Term]]
+    ) -> Occurrence | None:
+        """Verus repeats a quantifier id for each use of an invariant or a definition."""
+        if len({candidate.formula for candidate in candidates}) < 2:
+            return min(candidates, key=lambda candidate: len(candidate.conditions), default=None)
+        shown = set(subterms(*(rewrite(term, self._known_skolem) for term in evidence())))
+
+        def distance(candidate: Occurrence) -> tuple[int, int, int]:
+            own = set(subterms(candidate.formula))
+            return -len(own & shown), len(own), len(candidate.conditions)
+
+        return min(candidates, key=distance)
+
+    def _known_skolem(self, term: Term) -> Term:
+        return next((w.constant(v) for w in self.witnesses for v, s in w.skolems.items() if s is term), term)
+
+    @cached_property
+    def _local(self) -> list[Occurrence]:
+        obligation = self._obligation
+        roots = [Occurrence(obligation.goal, holds=False, in_goal=True)]
+        roots += [Occurrence(term, holds=True) for term in obligation.query.given]
+        roots += [Occurrence(a.term, True, under, a) for a, under in assumptions(obligation.path)]
+        return [found for root in roots for found in quantifiers_in(root)]
+
+    def _find(self, qid: str) -> list[Occurrence]:
+        if qid not in self._occurrences:
+            axioms = self._obligation.query.log.axioms(qid)
+            outermost = [o for axiom in axioms for o in quantifiers_in(Occurrence(axiom, holds=True))]
+            self._occurrences[qid] = list(self._search(qid, self._local + outermost)) if qid else []
+        return self._occurrences[qid]
+
+    def _search(self, qid: str, occurrences: Sequence[Occurrence]) -> Iterator[Occurrence]:
+        """A nested quantifier exists only in the instances of those around it that the proof made."""
+        for outer in occurrences:
+            quantifier = outer.formula
+            if quantifier.qid.strip("|") == qid:
+                yield outer
+            elif any(t.qid.strip("|") == qid for t in subterms(quantifier, descend=lambda t: t.quantified)):
+                for values in self._uses(outer):
+                    body = outer.within(instantiate(quantifier, values), outer.holds)
+                    yield from self._search(qid, list(quantifiers_in(body)))
+
+    def _uses(self, occurrence: Occurrence) -> list[list[Term]]:
+        quantifier = occurrence.formula
+        qid = quantifier.qid.strip("|")
+        if not occurrence.universal:
+            return [witness.constants(quantifier) for witness in self.witnesses if witness.qid == qid]
+        inferences = self._derivation.instantiations.get(qid, []) if qid else self._by_trigger(quantifier)
+        return [self.values(i) for i in inferences if len(i.indices) == len(quantifier.variables)]
+
+    def _by_trigger(self, quantifier: Term) -> list[Inference]:
+        """The axiom behind a `choose` has no id, so Z3 makes one up. Its trigger identifies it."""
+        unnamed = (
+            i for qid, found in self._derivation.instantiations.items() if qid[:2] == "k!" for i in found
+        )
+        return [i for i in unnamed if i.quantifier().term().patterns == quantifier.patterns]

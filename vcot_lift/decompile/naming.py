@@ -1,0 +1,183 @@
+"""Rewrite a term over the values that have names at a program point.
+
+Proofs speak of temporaries, borrows and overwritten versions. The equations on the path say what those
+are, so each such term is replaced by the simplest member of its congruence class that can be written.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from vcot_lift.decompile.boxes import Boxes
+from vcot_lift.decompile.congruence import Congruence
+from vcot_lift.decompile.points import Point
+from vcot_lift.decompile.symbols import CLIPS, CURRENT, FUTURE, UPDATE_CURRENT, is_local, is_writable
+from vcot_lift.smt.log import Log
+from vcot_lift.smt.obligations import Assume, Join, assumptions
+from vcot_lift.smt.terms import (
+    FALSE,
+    PATTERN,
+    TRUE,
+    Term,
+    conjoin,
+    conjuncts,
+    disjoin,
+    instantiate,
+    negate,
+    subterms,
+)
+
+# What a value costs the reader, in units of one function application.
+_VARIABLE, _OLD, _SNAPSHOT = 1, 3, 6
+_LARGEST = 160
+
+
+class _Named(NamedTuple):
+    cost: int
+    term: Term
+    direct: bool  # it needed no rewriting, so it keeps the shape that the author gave it
+
+
+Guess = Callable[[Term], Term | None]
+
+
+class Namer:
+    """Names at `point`, inside the branches of earlier statements whose conditions are `decided`."""
+
+    def __init__(
+        self, point: Point, boxes: Boxes, guess: Guess, decided: frozenset[Term] = frozenset()
+    ) -> None:
+        self._point, self._boxes, self._guess, self._decided = point, boxes, guess, decided
+        self._log = point.body.query.log
+        self._inner: dict[frozenset[Term], Namer] = {}
+        self._named: dict[Term, _Named | None] = {}
+        self._best: dict[Term, _Named] = {}
+        self._classes: Congruence | None = None
+
+    def within(self, conditions: tuple[Term, ...]) -> Namer:
+        decisions = {condition for _, under in assumptions(self._point.path) for condition in under}
+        decided = self._decided | decisions.intersection(
+            part for whole in conditions for part in _parts(whole)
+        )
+        if decided != self._decided and decided not in self._inner:
+            self._inner[decided] = Namer(self._point, self._boxes, self._guess, decided)
+        return self._inner.get(decided, self)
+
+    def name(self, term: Term) -> Term | None:
+        """A plain term that equals `term` here and can be written, if there is one."""
+        classes = self._classes or self._close()
+        plain = self._boxes.plain(term)
+        for part in subterms(plain, descend=lambda part: part not in self._named):
+            if part not in self._named:
+                own = self._compose(part, [self._named[arg] for arg in part.args])
+                best = self._best.get(classes.admit(part))
+                if best and (own is None or (best.cost < own.cost and (not own.direct or part.op in CLIPS))):
+                    own = best._replace(direct=False)
+                self._named[part] = own or self._otherwise(part)
+        named = self._named[plain]
+        return named.term if named and named.cost <= _LARGEST else None
+
+    def _close(self) -> Congruence:
+        classes = self._classes = Congruence(self._equations(), self._boxes.is_type)
+        improved = True
+        while improved:
+            improved = False
+            for term in classes.terms:
+                own = (
+                    None
+                    if term.binder
+                    else self._compose(term, [self._best.get(classes.find(a)) for a in term.args])
+                )
+                best = self._best.get(root := classes.find(term))
+                if own and (best is None or own.cost < best.cost):
+                    self._best[root], improved = own, True
+        return classes
+
+    def _compose(self, term: Term, args: list[_Named | None]) -> _Named | None:
+        if self._boxes.is_type(term):
+            return _Named(0, term, True)
+        if term.op == CURRENT and self._point.is_initial(term.args[0]):
+            return _Named(_OLD, term, False)
+        if is_local(term.op, self._point.body.query):
+            if term in self._point.current:
+                return _Named(_VARIABLE, term, True)
+            return _Named(_SNAPSHOT, term, False) if term in self._point.earlier else None
+        if term.binder:  # a trigger that cannot be written is left out
+            args = [args[0], *filter(None, args[1:])]
+        parts = [arg for arg in args if arg]
+        if len(parts) < len(args) or not is_writable(term.op):
+            return None
+        cost = sum(part.cost for part in parts[: 1 if term.binder else None]) + (
+            term.op not in (CURRENT, PATTERN)
+        )
+        return _Named(cost, term.with_args(part.term for part in parts), all(part.direct for part in parts))
+
+    def _otherwise(self, term: Term) -> _Named | None:
+        found = self._joined(term) if term.op in self._point.body.query.constants else self._guess(term)
+        return found and _Named(sum(1 for _ in subterms(found)), found, False)
+
+    def _joined(self, constant: Term) -> Term | None:
+        """The value of a temporary that each branch sets, as after `a && f(b)`."""
+        for join in self._point.path:
+            if isinstance(join, Join) and len(join.routes) == 2 and self._boxes.sort(constant) == "Bool":
+                test = join.routes[0][0].term
+                values = [_assigned(route, constant) for route in join.routes]
+                if values[0] and values[1]:
+                    condition = self.name(test)
+                    then = self.within((test,)).name(values[0])
+                    otherwise = self.within((negate(test),)).name(values[1])
+                    return condition and then and otherwise and _choice(condition, then, otherwise)
+        return None
+
+    def _equations(self) -> Iterator[tuple[Term, Term]]:
+        query = self._point.body.query
+        assumed = (a.term for a, under in assumptions(self._point.path) if self._decided.issuperset(under))
+        for assumption in (*query.given, *assumed):
+            for part in conjuncts(_postcondition(assumption, self._log)):
+                if not part.quantified:
+                    yield from self._equations_of(self._boxes.plain(part))
+
+    def _equations_of(self, fact: Term) -> Iterator[tuple[Term, Term]]:
+        if fact.op == "=" or fact.op == "ext_eq":
+            yield from self._with_parts(*fact.args[-2:])
+        elif fact.op in ("uInv", "iInv"):  # no overflow, so the cast does nothing
+            yield Term(fact.op[0] + "Clip", *fact.args), fact.args[1]
+        elif fact.op == "has_resolved" and fact.args[1].op == "MUTREF":
+            yield Term(FUTURE, fact.args[2]), Term(CURRENT, fact.args[2])
+
+    def _with_parts(self, left: Term, right: Term) -> Iterator[tuple[Term, Term]]:
+        yield left, right
+        if right.op == UPDATE_CURRENT:
+            yield Term(FUTURE, left), Term(FUTURE, right.args[0])
+            yield from self._with_parts(Term(CURRENT, left), right.args[1])
+        elif right.op in self._log.constructors:
+            for raw, value in zip(self._log.constructors[right.op][1], right.args, strict=True):
+                accessor = self._log.signature(raw.replace("/?", "/"))
+                if accessor and len(accessor.parameters) == 1:
+                    yield from self._with_parts(Term(raw.replace("/?", "/"), left), value)
+
+
+def _parts(condition: Term) -> list[Term]:
+    return [condition, *conjuncts(condition)]
+
+
+def _assigned(route: tuple[Assume | Join, ...], constant: Term) -> Term | None:
+    return next((p.term.args[1] for p in route if p.term.op == "=" and p.term.args[0] is constant), None)
+
+
+def _choice(condition: Term, then: Term, otherwise: Term) -> Term:
+    if otherwise is FALSE:
+        return conjoin([condition, then])
+    return disjoin([condition, otherwise]) if then is TRUE else Term("ite", condition, then, otherwise)
+
+
+def _postcondition(assumption: Term, log: Log) -> Term:
+    """A call assumes `ens%f(..)`, which an axiom defines as the callee's postcondition."""
+    if not assumption.op.startswith("ens%"):
+        return assumption
+    for axiom in log.axioms(f"internal_{assumption.op.replace('%', '__')}_definition"):
+        if axiom.binder and len(axiom.variables) == len(assumption.args):
+            parts = conjuncts(instantiate(axiom, assumption.args).args[1])
+            return conjoin(_postcondition(part, log) for part in parts)  # an impl inherits its trait's
+    return assumption

@@ -1,0 +1,235 @@
+"""Print a plain, named term as the Verus that a person would write: logic and arithmetic."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from vcot_lift.decompile.applications import Applications
+from vcot_lift.decompile.expression import BOOL, INT, LITERAL, NAT, Expression, Precedence, infix, is_integer
+from vcot_lift.decompile.paths import Paths, Unwritable
+from vcot_lift.decompile.symbols import (
+    ARITHMETIC,
+    BITWISE,
+    CLIPS,
+    bare_type,
+    integer_type,
+    is_function_box,
+    source_name,
+)
+from vcot_lift.smt.log import Log
+from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, split_implication, subterms
+from vcot_lift.verus.sst import Sst, Type
+
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!="}
+_MAXIMA = {str(2**bits - 1): f"u{bits}" for bits in (32, 64, 128)} | {
+    str(2 ** (bits - 1) - 1): f"i{bits}" for bits in (32, 64, 128)
+}
+
+
+class Printer:
+    """`lookup` gives the expression for a program value. `taken` says whether a name is in use."""
+
+    def __init__(
+        self,
+        log: Log,
+        sst: Sst,
+        paths: Paths,
+        lookup: Callable[[Term], Expression | None],
+        taken: Callable[[str], bool],
+    ) -> None:
+        self._paths, self._lookup, self._taken = paths, lookup, taken
+        self._applications = Applications(log, sst, paths, self.expression)
+        self._bound: dict[Term, Expression] = {}
+        self._triggers: list[Term] = []
+
+    def formula(self, term: Term) -> str:
+        return self.expression(term).value().text
+
+    def expression(self, term: Term) -> Expression:
+        if term in self._triggers:
+            self._triggers.remove(term)
+            marked = self.expression(term)
+            return Expression(
+                f"#[trigger] {marked.at_least(Precedence.POSTFIX)}", marked.type, Precedence.PREFIX
+            )
+        known = self._bound.get(term) or self._lookup(term)
+        return known or self._logic(term) or self._arithmetic(term) or self._applications.expression(term)
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Variables bound inside are forgotten at the end, and their names are free again."""
+        outer = dict(self._bound)
+        yield
+        self._bound = outer
+
+    def bind(self, quantifier: Term) -> tuple[list[str], str, Term]:
+        """Name a quantifier's variables. Returns the names, `|x: T|` with any trigger, and the untyped body."""
+        assert quantifier.binder is not None
+        types = {t.args[0]: bare_type(t.args[1]) for t in subterms(quantifier.body) if t.op == "has_type"}
+        for variable, (_, sort) in zip(quantifier.variables, quantifier.binder.variables, strict=True):
+            type_ = types.get(variable) or {"Int": INT, "Bool": BOOL}.get(sort)
+            if type_ is None:
+                raise Unwritable
+            self._bound[variable] = Expression(self._fresh(source_name(variable.op), type_), type_)
+        variables = [self._bound[variable] for variable in quantifier.variables]
+        header = "|" + ", ".join(f"{v.text}: {self._paths.type(v.type)}" for v in variables) + "|"
+        body = _untyped(quantifier)
+        trigger = quantifier.patterns[0].args if quantifier.patterns else ()
+        if not body.quantified and set(subterms(body)).issuperset(trigger):
+            self._triggers += trigger
+        elif trigger:
+            header += f" #![trigger {', '.join(self.expression(term).text for term in trigger)}]"
+        return [variable.text for variable in variables], header, body
+
+    def _fresh(self, wanted: str, type_: Type) -> str:
+        used = {variable.text for variable in self._bound.values()}
+        usual = ("k", "j", "m", "p") if is_integer(type_) else ("x", "y", "z")
+        names = (wanted, *usual, *(f"{wanted}{n}" for n in range(1, len(used) + 1000)))
+        return next(name for name in names if name not in used and name != "self" and not self._taken(name))
+
+    def _value(self, term: Term) -> Expression:
+        return self.expression(term).value()
+
+    def _logic(self, term: Term) -> Expression | None:
+        args = term.args
+        match term.op:
+            case "true" | "false":
+                return Expression(term.op, BOOL)
+            case "not" if args[0].op in _OPPOSITES:
+                return self._comparison(_OPPOSITES[args[0].op], *args[0].args)
+            case "not":
+                return Expression(
+                    "!" + self._value(args[0]).at_least(Precedence.PREFIX), BOOL, Precedence.PREFIX
+                )
+            case "and":
+                return self._joined(self._chains(conjuncts(term)), "&&", Precedence.AND)
+            case "or":
+                return self._joined([self._value(arg) for arg in args], "||", Precedence.OR)
+            case "=>":
+                return infix(self._value(args[0]), "==>", self._value(args[1]), BOOL, Precedence.IMPLIES)
+            case "=" | "<" | "<=" | ">" | ">=":
+                return self._comparison("==" if term.op == "=" else term.op, *args)
+            case "ext_eq":
+                return self._comparison("=~~=" if args[0].op == "true" else "=~=", *args[2:])
+            case "ite":
+                return self._conditional(*args)
+            case "forall" | "exists":
+                with self.scope():
+                    _, header, body = self.bind(term)
+                    return Expression(f"{term.op}{header} {self.formula(body)}", BOOL, Precedence.OPEN)
+        return None
+
+    def _joined(self, parts: list[Expression], operator: str, precedence: Precedence) -> Expression:
+        first, *others = parts
+        for other in others:
+            first = infix(first, operator, other, BOOL, precedence)
+        return first
+
+    def _chains(self, parts: list[Term]) -> list[Expression]:
+        """`a <= b && b < c` is `a <= b < c`."""
+        printed: list[Expression] = []
+        for previous, part in zip([None, *parts], parts, strict=False):
+            if previous and {previous.op, part.op} <= {"<", "<="} and previous.args[1] is part.args[0]:
+                middle = self._value(part.args[0])
+                if middle.precedence is not Precedence.CAST and " as " not in middle.text[-9:]:
+                    last = self._value(part.args[1]).at_least(Precedence.SUM)
+                    printed[-1] = replace(printed[-1], text=f"{printed[-1].text} {part.op} {last}")
+                    continue
+            printed.append(self._value(part))
+        return printed
+
+    def _comparison(self, operator: str, *operands: Term) -> Expression:
+        left, right = map(self.expression, operands)
+        if left.type != right.type or operator[0] in "<>":
+            left, right = left.value(), right.value()
+        if "char" in (left.type.name, right.type.name):
+            left, right = left.converted(Type("char")), right.converted(Type("char"))
+        return infix(left, operator, right, BOOL, Precedence.COMPARISON)
+
+    def _conditional(self, condition: Term, *branches: Term) -> Expression:
+        test = self.formula(condition)
+        then, otherwise = map(self._value, branches)
+        types = {then.type, otherwise.type} - {LITERAL}
+        type_ = INT if not types or (len(types) > 1 and all(map(is_integer, types))) else min(types)
+        if not types:
+            then = replace(then, text=f"{then.text}int")
+        text = f"if {test} {{ {then.converted(type_).text} }} else {{ {otherwise.converted(type_).text} }}"
+        return Expression(text, type_, Precedence.OPEN)
+
+    def _arithmetic(self, term: Term) -> Expression | None:
+        op, args = term.op, term.args
+        if op.isdigit():
+            return _limit(_MAXIMA[op], "MAX") if op in _MAXIMA else Expression(op, LITERAL)
+        if op in ("uHi", "iHi", "iLo"):
+            limit = _limit(integer_type(op[0] == "i", args[0]).name, "MIN" if op == "iLo" else "MAX")
+            return limit if op == "iLo" else infix(limit, "+", Expression("1"), INT, Precedence.SUM)
+        if op in ("uInv", "iInv"):
+            name = integer_type(op[0] == "i", args[0]).name
+            value = self._value(args[1]).at_least(Precedence.SUM)
+            return Expression(
+                f"{name + '::MIN' if op[0] == 'i' else 0} <= {value} <= {name}::MAX",
+                BOOL,
+                Precedence.COMPARISON,
+            )
+        if op in CLIPS:
+            return self._cast(term)
+        if op in ARITHMETIC:
+            return self._operation(ARITHMETIC[op], args)
+        if op == "const_int":
+            return Expression(bare_type(args[0]).name, Type("usize"))
+        if is_function_box(op):
+            return self.expression(args[0])
+        return None
+
+    def _cast(self, term: Term) -> Expression:
+        operand = term.args[-1]
+        type_ = integer_type(term.op == "iClip", term.args[0]) if term.args[1:] else NAT
+        if operand.op in BITWISE:
+            left, right = map(self._value, operand.args)
+            left = (
+                Expression(f"{left.text}{type_.name}", type_)
+                if left.type == LITERAL
+                else left.converted(type_)
+            )
+            right = right if operand.op.startswith("bitsh") else right.converted(type_)
+            return infix(left, BITWISE[operand.op], right, type_, Precedence.BITWISE)
+        if term.op == "charClip":
+            raise Unwritable
+        return self._value(operand).converted(type_)
+
+    def _operation(self, operator: str, args: tuple[Term, ...]) -> Expression:
+        if operator == "-" and (len(args) == 1 or args[0].op == "0"):
+            negated = self._value(args[-1])
+            type_ = LITERAL if negated.type == LITERAL else INT
+            return Expression("-" + negated.at_least(Precedence.POSTFIX), type_, Precedence.PREFIX)
+        if operator == "-" and args[0].op in ("uHi", "iHi") and args[1].op == "1":
+            return _limit(integer_type(args[0].op == "iHi", args[0].args[0]).name, "MAX")
+        left, *others = map(self._value, args)
+        for right in others:
+            left = _apply(left, operator, right)
+        return left
+
+
+def _apply(left: Expression, operator: str, right: Expression) -> Expression:
+    """Verus adds and multiplies any two integers, giving `int` or `nat`, but divides only like by like."""
+    types = {left.type, right.type} - {LITERAL}
+    precedence = Precedence.SUM if operator in "+-" else Precedence.PRODUCT
+    if operator in "+-*":
+        return infix(left, operator, right, NAT if types <= {NAT} and operator != "-" else INT, precedence)
+    type_ = types.pop() if len(types) == 1 else INT
+    result = INT if operator == "/" and type_.name.startswith("i") else type_
+    return infix(left.converted(type_), operator, right.converted(type_), result, precedence)
+
+
+def _limit(type_name: str, which: str) -> Expression:
+    return Expression(f"{type_name}::{which}", Type(type_name))
+
+
+def _untyped(quantifier: Term) -> Term:
+    """A quantifier's body without the conditions that its variables' types stand for."""
+    if quantifier.op == "exists":
+        return conjoin(part for part in conjuncts(quantifier.body) if part.op != "has_type")
+    premises, conclusion = split_implication(quantifier.body)
+    return implies((premise for premise in premises if premise.op != "has_type"), conclusion)

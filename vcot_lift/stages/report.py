@@ -1,0 +1,203 @@
+"""The report of a lift. It traces every step to its obligation and proof, and accounts for every fact."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+from vcot_lift import __version__
+from vcot_lift.chain.detail import Detail
+from vcot_lift.chain.facts import Fact, Status
+from vcot_lift.chain.lifter import Chain
+from vcot_lift.chain.steps import Step, kind_of, walk
+from vcot_lift.chain.writer import Snapshot, fact_text
+from vcot_lift.proof.abstraction import Role, roles, uses
+from vcot_lift.proof.prover import OPAQUE_ABOVE
+from vcot_lift.proof.rules import Category
+from vcot_lift.stages.draft import Draft, steps_of
+from vcot_lift.verus.sst import position
+
+FORMAT = 1
+
+_WITHOUT_FACTS = {
+    "cases": Category.LEMMA,
+    "assert": Category.THEORY_LEMMA,
+    "forall": Category.QUANTIFIER,
+    "choose": Category.QUANTIFIER,
+}
+
+Assurance = Literal["verified", "solver-checked"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    status: Assurance
+    obligations: int
+    opaque_before: int
+    opaque_after: int  # counts those whose leap could not be measured
+    skipped: int
+    steps: int
+    steps_withdrawn: int
+    facts: dict[str, int]  # by status
+
+
+@dataclass(frozen=True)
+class FactRecord:
+    id: int
+    text: str | None  # in Verus syntax, unless it mentions a value with no name
+    quantifier: str
+    source: (
+        str  # "lemma", "invariant", "precondition", "assertion", "contract", "definition", "goal", "other"
+    )
+    reason: str
+    reason_line: int | None
+    categories: list[Category]  # its own, then those of the inferences that rest on it
+    nodes: list[int]
+    status: Status
+    why: str
+
+
+@dataclass(frozen=True)
+class ObligationRecord:
+    id: int
+    function: str
+    file: str
+    line: int
+    message: str
+    leap_before: int | None
+    leap_after: int | None
+    leaf: str
+    skipped: str
+    facts: list[FactRecord]
+    inferences: dict[Role, int]
+
+
+@dataclass(frozen=True)
+class StepRecord:
+    kind: str
+    text: str
+    file: str
+    line: int  # in the lifted file
+    obligation: int
+    source_line: int  # the obligation's, in the original
+    facts: list[int]
+    nodes: list[int]
+    category: Category
+
+
+@dataclass(frozen=True)
+class Report:
+    format: int
+    versions: dict[str, str]
+    detail: Detail
+    summary: Summary
+    obligations: list[ObligationRecord]
+    steps: list[StepRecord]
+
+
+def summarise(draft: Draft, status: Assurance) -> Summary:
+    chains = draft.chains
+    statuses = Counter(fact.status for chain in chains for fact in chain.facts)
+    return Summary(
+        status=status,
+        obligations=len(chains),
+        opaque_before=sum(_is_opaque(chain.leap_before) for chain in chains),
+        opaque_after=sum(_is_opaque(chain.leap_after) for chain in chains),
+        skipped=sum(bool(chain.skipped) for chain in chains),
+        steps=sum(1 for _ in steps_of(chains)),
+        steps_withdrawn=draft.withdrawn,
+        facts={str(status): statuses[status] for status in Status},
+    )
+
+
+def _is_opaque(leap: int | None) -> bool:
+    return leap is None or leap > OPAQUE_ABOVE
+
+
+def build_report(draft: Draft, status: Assurance, detail: Detail, z3_version: str) -> Report:
+    numbers = {fact: n for n, fact in enumerate(fact for chain in draft.chains for fact in chain.facts)}
+    facts = {fact: _fact(fact, numbers[fact], chain) for chain in draft.chains for fact in chain.facts}
+    obligations = {chain: _obligation(chain, n, facts) for n, chain in enumerate(draft.chains)}
+    serving = {step: record for chain, record in obligations.items() for step in steps_of([chain])}
+    versions = {"vcot-lift": __version__, "verus": draft.program.capture.verus_version, "z3": z3_version}
+    steps = [step for file in draft.files for step in _steps(draft, file, serving, facts)]
+    return Report(FORMAT, versions, detail, summarise(draft, status), list(obligations.values()), steps)
+
+
+def locate(chain: Chain) -> tuple[str, int]:
+    """The file and line of an obligation: its invariant or postcondition if it has one, else its statement."""
+    body = chain.body
+    site = body and body.site(chain.obligation)
+    places = [at for at in (site.clause, site.at) if body.offset(at) is not None] if body and site else []
+    at = next(iter(places), None) or position(chain.obligation.query.span)
+    return (at.file, at.line) if at else ("", 0)
+
+
+def _obligation(chain: Chain, number: int, facts: dict[Fact, FactRecord]) -> ObligationRecord:
+    return ObligationRecord(
+        number,
+        chain.obligation.query.function,
+        *locate(chain),
+        chain.obligation.message,
+        chain.leap_before,
+        chain.leap_after,
+        chain.leaf,
+        chain.skipped,
+        [facts[fact] for fact in chain.facts],
+        dict(roles(chain.derivation)) if chain.derivation else {},
+    )
+
+
+def _fact(fact: Fact, number: int, chain: Chain) -> FactRecord:
+    assert chain.derivation is not None
+    used = uses(chain.derivation, fact.inference)
+    return FactRecord(
+        id=number,
+        text=fact_text(fact),
+        quantifier=fact.qid,
+        source=fact.reason.kind,
+        reason=fact.reason.item or fact.reason.phrase,
+        reason_line=fact.reason.line,
+        categories=list(used),
+        nodes=list(used.values()),
+        status=fact.status,
+        why=fact.why,
+    )
+
+
+def _steps(
+    draft: Draft, file: str, serving: dict[Step, ObligationRecord], facts: dict[Fact, FactRecord]
+) -> list[StepRecord]:
+    edited = draft.files[file]
+    headers: dict[object, tuple[int, str]] = {}
+    line, counted = 1, 0
+    for span, owner in edited.spans:
+        line, counted = line + edited.text.count("\n", counted, span.start), span.start
+        first, text = headers.get(owner, (line, ""))
+        if not text or edited.text.startswith("implies", span.start):
+            headers[owner] = first, f"{text} {edited.text[span.start : span.end]}".strip()
+    records = []
+    for owner, (line, text) in headers.items():
+        step = owner.users[0] if isinstance(owner, Snapshot) else owner
+        assert isinstance(step, Step)
+        kind = "snapshot" if isinstance(owner, Snapshot) else kind_of(step)
+        # A case split, a snapshot or a subgoal stands for the facts that it leads to.
+        own = [facts[f] for f in dict.fromkeys(step.facts or [f for s in walk([step]) for f in s.facts])]
+        own = own or serving[step].facts
+        category = Category.QUANTIFIER if step is not owner or step.facts else _WITHOUT_FACTS[kind]
+        nodes = sorted({node for fact in own for node in fact.nodes})
+        records.append(
+            StepRecord(
+                kind,
+                text,
+                file,
+                line,
+                serving[step].id,
+                serving[step].line,
+                [f.id for f in own],
+                nodes,
+                category,
+            )
+        )
+    return records

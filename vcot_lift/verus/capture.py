@@ -1,0 +1,136 @@
+"""What one Verus run leaves that lifting needs. Stored, it lets a program be lifted without Verus.
+
+A capture holds inputs, never results: it is one JSON object, compressed with xz.
+"""
+
+from __future__ import annotations
+
+import codecs
+import hashlib
+import lzma
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from vcot_lift.errors import BadInput, ToolFailure
+from vcot_lift.files import read_text, write_atomic
+from vcot_lift.verus.run import Crate, Run, start_verus
+from vcot_lift.verus.toolchain import VERUS_MISSING, Verus, find_z3, z3_version
+
+FORMAT = 1
+MAX_BYTES = 1 << 30
+LOGS = ("smt", "vir-sst", "vir-option=no_type")
+FIRST_RUN_SECONDS = 240
+_FIRST_CARGO_RUN_SECONDS = 3600  # it may have to build every dependency
+_QUERY_FILE = re.compile(r"^;; (.+):\d+:\d+: \d+:\d+ \(#\d+\)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Capture:
+    verus_version: str
+    args: tuple[str, ...]
+    sources: dict[str, str]  # the hash of each source file, by its path from the crate's folder
+    logs: dict[str, str]
+    z3_version: str = ""  # asked for only when the capture is stored
+    format: int = FORMAT
+
+    @staticmethod
+    def of(crate: Crate, run: Run) -> Capture:
+        named = {
+            file
+            for name, log in run.logs.items()
+            if name.endswith(".smt2")
+            for file in _QUERY_FILE.findall(log)
+        }
+        named |= {os.path.relpath(path, crate.folder.resolve()) for path in _files(crate, run)}
+        ours = [
+            file for file in sorted(named) if not Path(file).is_absolute() and (crate.folder / file).is_file()
+        ]
+        return Capture(
+            run.verus_version, crate.args, {file: _hash(crate.folder / file) for file in ours}, run.logs
+        )
+
+
+def _files(crate: Crate, run: Run) -> list[Path]:
+    if crate.is_package:
+        return [*crate.folder.resolve().glob("src/**/*.rs"), crate.folder.resolve() / "Cargo.toml"]
+    return [path for path in run.files if path.suffix == ".rs"] + [crate.folder.resolve() / crate.root.name]
+
+
+@contextmanager
+def recording(
+    verus: Verus, crate: Crate, timeout: float | None, extra_args: Sequence[str] = ()
+) -> Iterator[Callable[[], Run]]:
+    """Start the Verus run whose logs make a capture."""
+    if not crate.is_package:
+        read_text(crate.root)  # says more clearly than rustc what is wrong with a file
+    seconds = timeout or (_FIRST_CARGO_RUN_SECONDS if crate.is_package else FIRST_RUN_SECONDS)
+    with start_verus(verus, crate, logs=LOGS, extra_args=extra_args, timeout=seconds) as collect:
+        yield collect
+
+
+def capture_path(crate: Crate) -> Path:
+    return (
+        crate.folder / "Cargo.vcot" if crate.is_package else crate.root.with_name(crate.root.name + ".vcot")
+    )
+
+
+def store_capture(verus: Verus, crate: Crate, timeout: float | None = None) -> Path:
+    """Verify `crate` and store its capture beside it."""
+    from pydantic import TypeAdapter
+
+    with recording(verus, crate, timeout) as collect:
+        run = collect()
+    run.require_verified(crate.root)
+    capture = replace(Capture.of(crate, run), z3_version=z3_version(find_z3(verus)))
+    write_atomic(capture_path(crate), lzma.compress(TypeAdapter(Capture).dump_json(capture)))
+    return capture_path(crate)
+
+
+def load_capture(crate: Crate) -> Capture:
+    """The stored capture of `crate`, for when there is no Verus to make a new one."""
+    if not crate.is_package:
+        read_text(crate.root)
+    path = capture_path(crate)
+    if not path.exists():
+        raise ToolFailure(f"{VERUS_MISSING}. There is no capture {path} to use instead")
+    capture = _read(path)
+    again = "run `vcot-lift capture` again where Verus is installed"
+    if not crate.is_package and crate.root.name not in capture.sources:
+        raise BadInput(f"{path} was made from a file with another name; {again}")
+    for file, digest in capture.sources.items():
+        if not (crate.folder / file).is_file() or _hash(crate.folder / file) != digest:
+            raise BadInput(f"{path} does not match {crate.folder / file}; {again}")
+    if crate.args and crate.args != capture.args:
+        raise BadInput(f"{path} was made with other arguments to Verus; {again}")
+    return capture
+
+
+def _read(path: Path) -> Capture:
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        with lzma.open(path) as stored:
+            data = stored.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise BadInput(f"{path} unpacks to more than {MAX_BYTES >> 20} MiB")
+        if (found := TypeAdapter(_Versioned).validate_json(data).format) != FORMAT:
+            raise BadInput(
+                f"{path} has capture format {found}, and this vcot-lift reads {FORMAT}; upgrade it"
+            )
+        return TypeAdapter(Capture).validate_json(data)
+    except (lzma.LZMAError, EOFError, ValidationError):
+        raise BadInput(f"{path} is damaged, or is not a capture") from None
+
+
+@dataclass(frozen=True)
+class _Versioned:
+    format: int
+
+
+def _hash(path: Path) -> str:
+    """Line ends and a BOM do not move Verus's spans, so a checkout that changes them keeps its capture."""
+    return hashlib.sha256(path.read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")).hexdigest()
