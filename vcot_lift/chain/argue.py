@@ -145,7 +145,7 @@ class Arguer:
         around = [c for c in occurrence.conditions if not c.quantified and c is not denied]
         for part in conjuncts(goal):
             premises, conclusion = split_implication(part)
-            around += premises if occurrence.host in subterms(conclusion) else ()
+            around += premises if occurrence.host and occurrence.host in subterms(conclusion) else ()
         mentioning = [
             c.formula for c, needs in self._needs.items() if needs.intersection(lemma.quantifier.variables)
         ]

@@ -61,7 +61,8 @@ class Evidence:
             Fact(qid, inference, quantifiers.instantiated(qid, inference), quantifiers.values(inference))
             for qid, inference in derivation.counted
         ]
-        found = [item.occurrence for item in (*self.facts, *quantifiers.witnesses) if item.occurrence]
+        found = [fact.occurrence for fact in self.facts if fact.occurrence]
+        found += [witness.occurrence for witness in quantifiers.witnesses if witness.occurrence]
         self.sorts = {name: sort for witness in quantifiers.witnesses for name, sort in _sorts(witness)}
         self._flags = {o.formula: Term(f"{FLAG}{next(numbers)}") for o in found if o.in_goal or not o.holds}
         self.sorts |= {flag.op: "Bool" for flag in self._flags.values()}
@@ -93,7 +94,7 @@ class Evidence:
             whole = implies(meaningful(premises), conjoin(meaningful(conjuncts(conclusion))))
             claim = namer.within(self.branch_conditions(whole)).name(whole)
             binders = tuple(binding.quantifier for binding in (*self.lemmas, *self.choices))
-            fact.wording = claim and Wording(point, binders, claim)
+            fact.wording = Wording(point, binders, claim) if claim else None
 
     def _link(self, occurrence: Occurrence) -> Term:
         """What the context says about a flag."""

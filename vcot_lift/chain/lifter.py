@@ -38,7 +38,7 @@ class Chain:
 
     @property
     def leap_before(self) -> int | None:
-        return self.derivation and self.derivation.leap
+        return self.derivation.leap if self.derivation else None
 
     @property
     def body(self) -> Body | None:

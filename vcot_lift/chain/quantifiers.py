@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from vcot_lift.proof.parse import Inference
 from vcot_lift.proof.prover import Derivation
@@ -85,8 +85,8 @@ def quantifiers_in(occurrence: Occurrence) -> Iterator[Occurrence]:
         for side, other in (args, args[::-1]):
             hosted = occurrence if other.quantified else replace(occurrence, host=other)
             inner += [hosted.within(side, holds, other), hosted.within(side, not holds, negate(other))]
-    for part in inner:
-        yield from quantifiers_in(part)
+    for nested in inner:
+        yield from quantifiers_in(nested)
 
 
 class Quantifiers:
@@ -101,7 +101,7 @@ class Quantifiers:
             self.values(inference)
         for witness in self.witnesses:  # the search may find further ones, which this loop then reaches
             candidates = [found for found in self._find(witness.qid) if not found.universal]
-            witness.occurrence = self._closest(candidates, lambda w=witness: self._skolemised(w))
+            witness.occurrence = self._closest(candidates, partial(self._skolemised, witness))
 
     def values(self, inference: Inference) -> list[Term]:
         return [rewrite(index, self._name_skolem, self._values) for index in inference.indices]

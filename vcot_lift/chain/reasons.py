@@ -22,8 +22,8 @@ def reason_for(fact: Fact, log: Log, body: Body | None) -> Reason:
         return Reason("goal", "")
     if occurrence.origin is None:
         return Reason("precondition", "the precondition")
-    site = body and body.site(occurrence.origin)
-    at = site and (site.clause or site.at)
+    site = body.site(occurrence.origin) if body else None
+    at = (site.clause or site.at) if site else None
     if site and site.anchor is Anchor.LOOP_END:
-        return Reason("invariant", "the invariant", line=at and at.line)
-    return Reason("assertion", "an earlier assertion", line=at and at.line)
+        return Reason("invariant", "the invariant", line=at.line if at else None)
+    return Reason("assertion", "an earlier assertion", line=at.line if at else None)

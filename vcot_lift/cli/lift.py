@@ -81,7 +81,8 @@ def _describe(lifted: Lift) -> str:
     facts = ", ".join(f"{count} {status}" for status, count in summary.facts.items() if count) or "none"
     lines = [
         f"{lifted.request.crate.root}: {summary.steps} steps added, {assurance}",
-        f"  obligations: {summary.obligations}, of which opaque: {summary.opaque_before} before, {summary.opaque_after} after",
+        f"  obligations: {summary.obligations}",
+        f"  opaque: {summary.opaque_before} before, {summary.opaque_after} after",
         f"  essential facts: {facts}",
     ]
     if summary.skipped:

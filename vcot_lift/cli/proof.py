@@ -39,9 +39,7 @@ def proof(
     if as_json:
         print_json(asdict(statistics))
         return
-    print(
-        f"{statistics.inferences} inferences, {statistics.dependencies} dependencies, depth {statistics.depth}\n"
-    )
+    print(f"{statistics.inferences} inferences, {statistics.dependencies} edges, depth {statistics.depth}\n")
     print(f"{'rule':<16} {'count':>8}  {'tier':<8} category")
     for rule, count in statistics.rules.items():
         print(f"{rule:<16} {count:>8}  {tier(rule):<8} {CATEGORIES.get(rule, '')}".rstrip())

@@ -115,7 +115,7 @@ class Namer:
 
     def _otherwise(self, term: Term) -> _Named | None:
         found = self._joined(term) if term.op in self._point.body.query.constants else self._guess(term)
-        return found and _Named(sum(1 for _ in subterms(found)), found, False)
+        return _Named(sum(1 for _ in subterms(found)), found, False) if found else None
 
     def _joined(self, constant: Term) -> Term | None:
         """The value of a temporary that each branch sets, as after `a && f(b)`."""

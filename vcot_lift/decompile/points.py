@@ -74,10 +74,10 @@ class Body:
     def point(self, obligation: Obligation) -> Point | None:
         """The latest point at which steps can still help `obligation`, moved up past any bookkeeping."""
         gap = self._gap(obligation)
-        return gap and self.point_at(gap, obligation.path).hoisted()
+        return self.point_at(gap, obligation.path).hoisted() if gap else None
 
     def point_at(self, gap: Gap, path: Route, limit: int | None = None) -> Point:
-        # What a macro generates carries the span of the whole construct, so only the first later start counts.
+        # What a macro generates has the span of the whole construct, so only the first later start counts.
         passed = takewhile(lambda premise: (self.start(premise) or 0) < gap.offset, path[:limit])
         return Point(self, gap, path, len(list(passed)))
 
@@ -152,7 +152,7 @@ class Point:
         return _only_computes(premise) and (sort == "Int" or target.startswith(("tmp%", "VERUS_")))
 
     def branches(self) -> list[Point]:
-        """The end of each branch of the `if` or `match` just before this point, if steps can go in them all."""
+        """The end of each branch of the `if` or `match` just before this point, if all can take steps."""
         last = self.gap.previous
         joins = [n for n, premise in enumerate(self.past) if isinstance(premise, Join)]
         if last is None or last.kind not in ("if", "match") or not joins:

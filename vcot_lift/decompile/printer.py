@@ -65,7 +65,7 @@ class Printer:
         self._bound = outer
 
     def bind(self, quantifier: Term) -> tuple[list[str], str, Term]:
-        """Name a quantifier's variables. Returns the names, `|x: T|` with any trigger, and the untyped body."""
+        """Name a quantifier's variables. Returns the names, `|x: T|` with any trigger, and the body."""
         assert quantifier.binder is not None
         types = {t.args[0]: bare_type(t.args[1]) for t in subterms(quantifier.body) if t.op == "has_type"}
         for variable, (_, sort) in zip(quantifier.variables, quantifier.binder.variables, strict=True):

@@ -26,7 +26,7 @@ class Inference:
     @property
     def conclusion(self) -> Term | None:
         """None for `proof-bind`, which only scopes its premise."""
-        return self._conclusion and self._conclusion.term()
+        return self._conclusion.term() if self._conclusion else None
 
     @property
     def indices(self) -> list[Term]:

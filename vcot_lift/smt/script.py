@@ -31,7 +31,7 @@ def safe_command(command: Sexp) -> str | None:
 
 def first_problem(commands: list[Sexp]) -> list[str]:
     """What a script states before its first `check-sat`."""
-    problem = []
+    problem: list[str] = []
     for command in commands:
         if sexp.head(command) == "check-sat":
             break

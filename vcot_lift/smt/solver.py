@@ -83,7 +83,7 @@ class Solver(ExitStack):
     def ask(self, command: str) -> str:
         self._send(f'{command}\n(echo "{_END}")')
         assert self._process.stdout is not None
-        lines = []
+        lines: list[str] = []
         for line in self._process.stdout:
             if line.startswith(_END):
                 if error := next((line for line in lines if line.startswith("(error")), None):

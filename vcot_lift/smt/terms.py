@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
 
@@ -19,7 +19,7 @@ class Term:
     """
 
     __slots__ = ("__weakref__", "args", "binder", "op", "quantified")
-    _interned: WeakValueDictionary[tuple[object, ...], Term] = WeakValueDictionary()
+    _interned: ClassVar[WeakValueDictionary[tuple[object, ...], Term]] = WeakValueDictionary()
 
     op: str
     args: tuple[Term, ...]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from vcot_lift.chain.chains import OUT_OF_TIME
 from vcot_lift.chain.steps import Step
 from vcot_lift.errors import ToolFailure
 from vcot_lift.stages.draft import Draft, steps_of
+from vcot_lift.stages.request import Request
 from vcot_lift.verus import gate
 from vcot_lift.verus.run import Crate, Run
 from vcot_lift.verus.syntax import Source
@@ -30,14 +31,10 @@ class _Objection:
 
 
 def confirm(
-    draft: Draft,
-    verus: Verus | None,
-    crate: Crate,
-    original: Run | None,
-    deadline: float,
-    progress: Callable[[str], None],
+    draft: Draft, request: Request, verus: Verus | None, original: Run | None, deadline: float
 ) -> None:
-    """Without Verus only the token check can be made. With no step left, the program is the verified original."""
+    """Without Verus only the tokens are checked. With no step left, the program is the verified original."""
+    crate = request.crate
     rounds = 0
     while edits := draft.edits:
         sources = {_name(edit.path, crate): edit for edit in edits}
@@ -47,7 +44,7 @@ def confirm(
             if (refusal := edit.check_tokens())
         ]
         if not objections and verus and original:
-            progress("Confirming the lift with Verus")
+            request.progress("Confirming the lift with Verus")
             try:
                 verdict = gate.check(
                     verus,

@@ -44,11 +44,9 @@ def write_program(lifted: Lift, output: Path) -> None:
         return
     if output.is_file() or output.suffix == ".rs":
         raise BadInput(f"this lift changes several files, so --output must name a folder, not {output}")
-    base = Path(
-        os.path.commonpath([os.path.abspath(p) for p in (crate.folder, *(s.parent for s in lifted.sources))])
-    )
+    base = os.path.commonpath([crate.folder.resolve(), *(path.parent.resolve() for path in lifted.sources)])
     for path in lifted.sources:
-        target = output / os.path.relpath(path, base)
+        target = output / path.parent.resolve().relative_to(base) / path.name
         if path in lifted.files or not (target.exists() and target.samefile(path)):
             target.parent.mkdir(parents=True, exist_ok=True)
             write_atomic(target, lifted.files.get(path) or path.read_bytes())
@@ -56,7 +54,7 @@ def write_program(lifted: Lift, output: Path) -> None:
 
 def patch(lifted: Lift) -> str:
     """A unified diff whose paths start from the working folder."""
-    lines = []
+    lines: list[str] = []
     for path, text in lifted.files.items():
         name = Path(os.path.relpath(path)).as_posix()
         before, after = (re.findall(r"[^\n]*\n|[^\n]+", version) for version in (read_text(path), text))

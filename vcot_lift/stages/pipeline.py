@@ -26,7 +26,7 @@ _SHARE_FOR_SEARCH = 0.7  # the rest of the time is kept for Verus to confirm wha
 
 @dataclass(frozen=True)
 class Lift:
-    """A lifted program. It is `verified` if Verus accepted it, and `solver-checked` if only Z3 was at hand."""
+    """A lifted program: `verified` if Verus accepted it, `solver-checked` if only Z3 was at hand."""
 
     status: Assurance
     files: dict[Path, str]  # the new text of each file that gained steps
@@ -66,7 +66,7 @@ def run_pipeline(request: Request, verus: Verus | None, original: Run | None) ->
             f"Verus proves nothing about {', '.join(request.functions or request.modules)} in {crate.root}"
         )
     draft = Draft(program, chains)
-    confirm(draft, verus, crate, original, started + allowed, request.progress)
+    confirm(draft, request, verus, original, started + allowed)
     files = {edit.path: edit.text for edit in draft.edits}
     sources = [crate.folder / file for file in program.capture.sources]
     return Lift("verified" if original else "solver-checked", files, sources, request, draft, z3)

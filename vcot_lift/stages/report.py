@@ -126,7 +126,7 @@ def build_report(draft: Draft, status: Assurance, detail: Detail, z3_version: st
 
 
 def locate(chain: Chain) -> tuple[str, int]:
-    """The file and line of an obligation: its invariant or postcondition if it has one, else its statement."""
+    """Where an obligation is: at its invariant or postcondition if it has one, else at its statement."""
     body = chain.body
     site = body and body.site(chain.obligation)
     places = [at for at in (site.clause, site.at) if body.offset(at) is not None] if body and site else []

@@ -48,7 +48,7 @@ def insert(
     result_names: Mapping[Gap, str],
     items: Mapping[int, Sequence[Line]] = {},
 ) -> Edited:
-    """`result_names` names the tail expression at each `Room.TAIL`. `items` go before the item at each offset."""
+    """`result_names` names the value at each `Room.TAIL`. `items` go before the item at each offset."""
     editor = _Editor(source)
     insertions = [
         part for gap, added in lines.items() for part in editor.at(gap, added, result_names.get(gap, ""))

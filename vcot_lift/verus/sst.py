@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from vcot_lift.errors import BadInput
@@ -130,11 +131,7 @@ def _header(function: str) -> dict[str, Sexp]:
 def fields(record: Sexp) -> dict[str, Sexp]:
     """The `:key value` pairs of a struct or a struct-like variant."""
     parts = sexp.items(record)
-    return {
-        key: value
-        for key, value in zip(parts, parts[1:], strict=False)
-        if isinstance(key, str) and key[0] == ":"
-    }
+    return {key: value for key, value in pairwise(parts) if isinstance(key, str) and key[0] == ":"}
 
 
 def variant(value: Sexp) -> str:
