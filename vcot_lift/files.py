@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,18 +32,19 @@ def read_text(path: Path, *, limit: int = MAX_TEXT_BYTES) -> str:
     return text
 
 
-def write_atomic(path: Path, content: str | bytes) -> None:
+def write_atomic(path: Path, content: str | bytes | Iterable[bytes]) -> None:
     """Write a file so that a reader, or a crash, finds the old content or the new and nothing else.
 
     Missing folders are made. An existing file keeps its mode, and a symbolic link stays a link.
     """
     data = content.encode() if isinstance(content, str) else content
+    chunks = [data] if isinstance(data, bytes) else data
     try:
         if path.exists() and not path.is_file():
             # A device or a pipe, such as /dev/stdout, has no content to lose and must not be replaced.
-            path.write_bytes(data)
+            path.write_bytes(b"".join(chunks))
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            _replace(Path(os.path.realpath(path)), chunks)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -64,14 +66,14 @@ def data_folder() -> Path:
     return user_data_path("vcot-lift")
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, chunks: Iterable[bytes]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".vcot-lift-{os.urandom(8).hex()}")
     try:
         with draft.open("xb") as file:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
-            file.write(data)
+            file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
