@@ -35,6 +35,11 @@ _SMALL_BUDGET = 3_000_000
 _DEFAULT_BUDGET = 30_000_000
 
 
+def is_opaque(leap: int | None) -> bool:
+    """A leap that could not be measured counts as opaque."""
+    return leap is None or leap > OPAQUE_ABOVE
+
+
 def is_counted(qid: str) -> bool:
     return re.match(_COUNTED, qid) is not None
 

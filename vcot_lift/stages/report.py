@@ -13,7 +13,7 @@ from vcot_lift.chain.lifter import Chain
 from vcot_lift.chain.steps import Step, kind_of, walk
 from vcot_lift.chain.writer import Snapshot, fact_text
 from vcot_lift.proof.abstraction import Role, roles, uses
-from vcot_lift.proof.prover import OPAQUE_ABOVE
+from vcot_lift.proof.prover import is_opaque
 from vcot_lift.proof.rules import Category
 from vcot_lift.stages.draft import Draft, steps_of
 from vcot_lift.verus.sst import position
@@ -102,17 +102,13 @@ def summarise(draft: Draft, status: Assurance) -> Summary:
     return Summary(
         status=status,
         obligations=len(chains),
-        opaque_before=sum(_is_opaque(chain.leap_before) for chain in chains),
-        opaque_after=sum(_is_opaque(chain.leap_after) for chain in chains),
+        opaque_before=sum(is_opaque(chain.leap_before) for chain in chains),
+        opaque_after=sum(is_opaque(chain.leap_after) for chain in chains),
         skipped=sum(bool(chain.skipped) for chain in chains),
         steps=sum(1 for _ in steps_of(chains)),
         steps_withdrawn=draft.withdrawn,
         facts={str(status): statuses[status] for status in Status},
     )
-
-
-def _is_opaque(leap: int | None) -> bool:
-    return leap is None or leap > OPAQUE_ABOVE
 
 
 def build_report(draft: Draft, status: Assurance, detail: Detail, z3_version: str) -> Report:
