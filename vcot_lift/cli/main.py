@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from vcot_lift import __version__
-from vcot_lift.cli import lift, proof, setup
+from vcot_lift.cli import lift, proof, setup, spec
 from vcot_lift.cli.common import VerusCommand
 from vcot_lift.errors import ToolFailure, VcotError
 
@@ -28,6 +28,7 @@ app = typer.Typer(
 app.command(cls=VerusCommand)(lift.lift)
 app.command(cls=VerusCommand)(lift.capture)
 app.command()(proof.proof)
+app.add_typer(spec.app, name="spec")
 app.command()(setup.doctor)
 app.command()(setup.install_verus)
 

@@ -1,0 +1,141 @@
+"""SpecMind for one function: gather examples, search, then try the answer on what was held back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from vcot_lift.spec.engine import Condition, Engine, execute, why_no_output
+from vcot_lift.spec.evaluate import Predicate
+from vcot_lift.spec.harness import Harness
+from vcot_lift.spec.mutants import mutants
+from vcot_lift.spec.search import Examples, Feedback, Proposer, Turn, search
+from vcot_lift.spec.target import ensures_text
+from vcot_lift.spec.templates import Enumerator
+from vcot_lift.spec.types import Unsupported
+
+if TYPE_CHECKING:
+    from vcot_lift.model.client import Model
+
+THRESHOLD = 90.0
+BUDGET = 12
+_HELD_OUT_EVERY = 3
+
+
+@dataclass(frozen=True)
+class Measure:
+    """How a postcondition does on some inputs and mutants."""
+
+    inputs: int
+    inputs_accepted: int
+    mutants: int
+    """Those that give a wrong output. The next two kinds are left out."""
+    mutants_equivalent: int
+    mutants_only_failing: int
+    mutants_rejected: int
+
+
+@dataclass(frozen=True)
+class Inferred:
+    """The best correct submission. Without one, `clauses` is empty and there is no `label`."""
+
+    name: str
+    result_name: str | None
+    """What the clauses call the result, if the function does not name it yet."""
+    clauses: list[str]
+    label: Literal["proved", "tested"] | None
+    seen: Measure
+    held_out: Measure
+    turns: list[Turn]
+
+    @property
+    def ensures(self) -> str:
+        return ensures_text(self.clauses)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **{key: getattr(self, key) for key in ("name", "result_name", "ensures", "clauses", "label")},
+            "seen": asdict(self.seen),
+            "held_out": asdict(self.held_out),
+            "turns": [
+                {"kind": turn.move.kind, "clauses": len(turn.feedback), "completeness": turn.completeness}
+                for turn in self.turns
+            ],
+        }
+
+
+def infer_function(engine: Engine, model: Model | None, threshold: float, budget: int) -> Inferred:
+    target = engine.target
+    if not target.outputs:
+        raise Unsupported("it has no result and no `&mut` parameter")
+    seen, held_out = _examples(engine)
+    known: dict[str, Predicate | str] = {}
+    feedback: dict[str, Feedback] = {}
+
+    def test(clauses: Sequence[str]) -> list[Feedback]:
+        new = engine.postconditions(clause for clause in clauses if clause not in known)
+        known.update(new)
+        feedback.update({clause: seen.check(clause, holds) for clause, holds in new.items()})
+        return [feedback[clause] for clause in clauses]
+
+    history = search(_proposer(seen, model), test, seen, engine.random, threshold, budget)
+    clauses = list(history.best.move.clauses) if history.best else []
+    answer = Condition([holds for clause in clauses if not isinstance(holds := known[clause], str)])
+    label: Literal["proved", "tested"] | None = None
+    if clauses:
+        label = "proved" if _verifies(engine, clauses) else "tested"
+    unnamed = target.result_name if target.returns_value and not target.function.return_name else None
+    return Inferred(
+        target.name,
+        unnamed,
+        clauses,
+        label,
+        _measure(seen, answer),
+        _measure(held_out, answer),
+        history.turns,
+    )
+
+
+def _examples(engine: Engine) -> tuple[Examples, Examples]:
+    """Those for the search, and others that share no input and no mutant with them."""
+    target = engine.target
+    contract = engine.contract(with_post=False)
+    with Harness(engine.workshop, target, mutants(target, engine.random)) as harness:
+        shuffled = engine.random.sample(harness.others, len(harness.others))
+        hidden = shuffled[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
+        shown = [mutant for mutant in harness.others if mutant not in hidden]
+        cases = engine.cases(contract.pre, contract.suggestions)
+        if not (outcomes := execute(harness, cases, shown)):
+            raise Unsupported(why_no_output(cases))
+        others = engine.cases(contract.pre, avoid={case.input for case in cases})
+        return Examples(target, outcomes, shown), Examples(target, execute(harness, others, hidden), hidden)
+
+
+def _proposer(examples: Examples, model: Model | None) -> Proposer:
+    if model is None:
+        return Enumerator(examples)
+    from vcot_lift.spec.model_proposer import model_proposer
+
+    return model_proposer(model, examples)
+
+
+def _measure(examples: Examples, answer: Condition) -> Measure:
+    return Measure(
+        inputs=len(examples.calls),
+        inputs_accepted=sum(answer(input_ + output) is True for input_, output in examples.calls),
+        mutants=len(examples.wrong),
+        mutants_equivalent=examples.equivalent,
+        mutants_only_failing=examples.only_failing,
+        mutants_rejected=len(examples.rejected_by(answer)),
+    )
+
+
+def _verifies(engine: Engine, clauses: Sequence[str]) -> bool:
+    """Whether Verus accepts the function, as it is written, with this postcondition."""
+    target = engine.target
+    module = "::".join(target.function.module)
+    scope = f"--verify-only-module={module}" if module else "--verify-root"
+    name = target.name.removeprefix(f"{module}::")
+    run = engine.workshop.run(target.with_postcondition(clauses), [scope, f"--verify-function={name}"])
+    return run.verified and any(checked.endswith(f"::{target.function.name}") for checked in run.functions)

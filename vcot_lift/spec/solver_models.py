@@ -1,0 +1,108 @@
+"""Small values out of Z3's models.
+
+Verus's theory is incomplete, so a model is only a guess. What it suggests is checked like any other value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from vcot_lift.smt import sexp
+from vcot_lift.smt.log import Log
+from vcot_lift.smt.solver import Rejected, Solver, Verdict
+from vcot_lift.spec import probes
+from vcot_lift.spec.generate import smallest
+from vcot_lift.spec.target import Target, Variables
+from vcot_lift.spec.types import BOOL, Collection, Record, Scalar, Type, parts, through
+from vcot_lift.spec.values import Value, Values, Variant, fits
+
+_LONGEST = 3
+_DEEPEST = 3
+_RLIMIT = 1_000_000
+_ANY_INPUT, _ANY_WEAKNESS = "vcot_any_input", "vcot_any_weakness"
+
+Reading = Callable[[Mapping[str, int]], Value]
+
+
+class ModelSearch:
+    """Two lemmas that ought to fail: no input is valid, and no two outputs differ.
+
+    Each number that makes up a small value is tied to an integer parameter, which a model gives directly.
+    """
+
+    def __init__(self, target: Target, premise: probes.TwoOutputs) -> None:
+        self._unknowns: list[str] = []
+        self._ties: list[str] = []
+        self._input = self._all(target.inputs, "")
+        self._outputs = [self._all(target.outputs, suffix) for suffix in premise.SUFFIXES]
+        signature = [*premise.signature, *(f"{name}: int" for name in self._unknowns)]
+        given = [*self._ties, *premise.valid]
+        self.lemmas = {
+            _ANY_INPUT: probes.lemma(_ANY_INPUT, signature, given, ["false"]),
+            _ANY_WEAKNESS: probes.lemma(_ANY_WEAKNESS, signature, given + premise.accepted, [premise.same]),
+        }
+
+    def suggestions(self, log: Log, solver: Solver) -> dict[Values, list[Values]]:
+        """Inputs that may be valid, each with outputs that may be accepted."""
+        found: dict[Values, list[Values]] = {}
+        stated = 0
+        for query in log.queries:
+            if (name := query.function.rpartition("::")[2]) not in self.lemmas or not self._unknowns:
+                continue
+            solver.state([command.text for command in log.commands[stated : query.background]])
+            stated = query.background
+            if solver.check((), tuple(query.preamble), _RLIMIT) != Verdict.UNSAT:
+                with suppress(Rejected):  # Z3 has no model when it gave up early.
+                    model = self._read(solver)
+                    outputs = [read(model) for read in self._outputs] if name == _ANY_WEAKNESS else []
+                    found.setdefault(self._input(model), []).extend(outputs)
+        return found
+
+    def _read(self, solver: Solver) -> dict[str, int]:
+        answer = solver.ask(f"(get-value ({' '.join(f'{name}!' for name in self._unknowns)}))")
+        texts = [sexp.show(sexp.items(pair)[1]) for pair in sexp.items(sexp.parse(answer)[0])]
+        numbers = [int("".join(text.strip("()").split())) for text in texts]
+        return dict(zip(self._unknowns, numbers, strict=True))
+
+    def _all(self, variables: Variables, suffix: str) -> Reading:
+        readings = [self._value(*probes.contents(variable, suffix), 0) for variable in variables]
+        return lambda model: tuple(read(model) for read in readings)
+
+    def _number(self, expression: str) -> str:
+        self._unknowns.append(name := f"vcot_number_{len(self._unknowns)}")
+        self._ties.append(f"{name} == ({expression}) as int")
+        return name
+
+    def _value(self, type_: Type, expression: str, depth: int) -> Reading:
+        match type_:
+            case Scalar() if type_ == BOOL:
+                flag = self._number(f"if {expression} {{ 1int }} else {{ 0int }}")
+                return lambda model: model[flag] == 1
+            case Scalar() as scalar:
+                number = self._number(expression)
+                return lambda model: model[number] if fits(scalar, model[number]) else smallest(scalar)
+            case Collection(element=element, length=fixed) if depth < _DEEPEST and (fixed or 0) <= _LONGEST:
+                length = self._number(f"{expression}@.len()")
+                self._ties.append(f"{length} <= {_LONGEST}" if fixed is None else f"{length} == {fixed}")
+                items = [
+                    self._value(*through(element, f"{expression}@[{n}]"), depth + 1) for n in range(_LONGEST)
+                ]
+                return lambda model: tuple(
+                    read(model) for read in items[: model[length] if fixed is None else fixed]
+                )
+            case Record() if depth < _DEEPEST:
+                return self._record(type_, expression, depth)
+        return lambda _: smallest(type_)
+
+    def _record(self, type_: Record, expression: str, depth: int) -> Reading:
+        variants = [
+            (name, self._value(BOOL, test, depth), [self._value(*field, depth + 1) for field in fields])
+            for name, (test, fields) in zip(type_.variants, parts(type_, expression), strict=True)
+        ]
+
+        def read(model: Mapping[str, int]) -> Value:
+            name, _, fields = next((variant for variant in variants if variant[1](model)), variants[0])
+            return Variant(name, tuple(field(model) for field in fields))
+
+        return read

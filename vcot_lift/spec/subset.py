@@ -1,0 +1,107 @@
+"""The part of Verus that we are willing to execute.
+
+Mutants break the preconditions that make trusted code safe, and a model may write anything. So a
+harness holds only items that pass this check. Verus's front end then refuses any call to a function
+that has no specification, which is a second fence around the standard library.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from vcot_lift.verus.gate.words import MACROS, canonical
+from vcot_lift.verus.lexer import Group, Node, leaves
+from vcot_lift.verus.statements import CLAUSE_KEYWORDS
+from vcot_lift.verus.syntax import Function, Item, Source
+
+RESERVED = "vcot_"
+"""The prefix of every name that we add to a program."""
+
+_MACROS = MACROS | {"vec", "proof", "panic", "unreachable", "unimplemented", "todo", "assert"}
+_BEFORE_NEGATION = CLAUSE_KEYWORDS | {"if", "while", "match", "return", "break", "in", "implies", "has"}
+_BARRED_WORDS = {"unsafe", "extern", "macro_rules", "mod", "async", "assume_specification", "print_u64"}
+_BARRED_MODULES = {"thread", "raw_ptr", "simple_pptr", "cell", "atomic", "atomic_ghost", "rwlock"}
+_STANDARD_MODULES = {
+    *("vec", "string", "str", "slice", "option", "result", "boxed", "rc", "collections", "cmp", "ops", "mem"),
+    *("clone", "convert", "marker", "iter", "char", "usize", "isize"),
+    *(f"{sign}{bits}" for sign in "iu" for bits in (8, 16, 32, 64, 128)),
+}
+_ATTRIBUTES = {"verifier", "trigger", "auto", "all_triggers", "derive", "allow", "inline", "doc", "must_use"}
+
+
+def objection(nodes: Sequence[Node]) -> str | None:
+    """Why this code may not be executed, or None if it may."""
+    return next(_objections(nodes), None)
+
+
+def _objections(nodes: Sequence[Node]) -> Iterator[str]:
+    for index, node in enumerate(nodes):
+        after = nodes[index + 1 : index + 3]
+        first, second = [*(canonical(other.text) for other in after), "", ""][:2]
+        if isinstance(node, Group):
+            yield from _objections(node.children)
+        elif node.text == "#":
+            words = [
+                canonical(token.text) for token in leaves(after[: 1 + (first == "!")]) if token.kind == "name"
+            ]
+            if not words or words[0] not in _ATTRIBUTES:
+                yield f"the attribute `{''.join(words[:1])}`"
+            elif words[0] == "verifier":
+                yield from (f"`{word}`" for word in words if word.startswith("external"))
+        elif node.kind == "name":
+            name = canonical(node.text)
+            if (
+                name in _BARRED_WORDS
+                or name.startswith(RESERVED)
+                or (name in _BARRED_MODULES and first == "::")
+            ):
+                yield f"`{name}`"
+            elif name in ("std", "core", "alloc") and first == "::" and second not in _STANDARD_MODULES:
+                yield f"`{name}::{second}`"
+            elif first == "!" and second in ("(", "[", "{") and name not in _MACROS | _BEFORE_NEGATION:
+                yield f"the macro `{name}!`"
+            elif name == "use" and _renames(nodes[index:]):
+                yield "`use .. as`"  # It could pass anything off under a name that is allowed.
+
+
+def _renames(statement: Sequence[Node]) -> bool:
+    words = [token.text for token in leaves(statement)]
+    return "as" in words[: words.index(";") if ";" in words else None]
+
+
+def excluded_items(source: Source) -> dict[Item, str]:
+    """The items that a harness must leave out, each with what it uses that is not allowed."""
+    excluded: dict[Item, str] = {}
+    kept = list(_kept_items(source.items, excluded))
+    mentioned = {item: _mentioned(item) for item in kept}
+    pending = [item for item in excluded if item.name and item.name != "main"]
+    while pending:
+        gone = pending.pop()
+        for item in kept:
+            names, called = mentioned[item]
+            if item not in excluded and gone.name in (called if gone.keyword == "fn" else names):
+                excluded[item] = f"`{gone.name}`, which uses {excluded[gone]}"
+                pending += [item] * bool(item.name)
+    return excluded
+
+
+def _kept_items(items: Sequence[Item], excluded: dict[Item, str]) -> Iterator[Item]:
+    for item in items:
+        own = item.nodes
+        if item.members is not None:  # Its header is checked here, and its members one by one.
+            own = [] if item.keyword == "verus" else [node for node in item.nodes[:-1] if node.text != "mod"]
+        if not item.in_verus_macro and item.keyword not in ("use", "mod", "verus", "#"):
+            excluded[item] = "code outside `verus!`"
+        elif not (isinstance(item, Function) and item.mode != "exec") and (reason := objection(own)):
+            excluded[item] = reason
+        elif item.members is None:
+            yield item
+        else:
+            yield from _kept_items(item.members, excluded)
+
+
+def _mentioned(item: Item) -> tuple[set[str], set[str]]:
+    """All the words of an item, and those that it calls."""
+    words = [token.text for token in leaves(item.nodes)]
+    triples = zip(words, words[1:], words[2:], strict=False)
+    return set(words), {word for before, word, after in triples if after in ("(", "::") and before != "fn"}

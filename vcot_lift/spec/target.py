@@ -1,0 +1,184 @@
+"""The function under examination: its inputs, its outputs and its contract."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from vcot_lift.errors import BadInput
+from vcot_lift.spec.edits import edited
+from vcot_lift.spec.types import Type, TypeReader, Unsupported, tuple_of
+from vcot_lift.spec.values import Values, from_json, to_json, to_rust
+from vcot_lift.verus.cursor import Cursor
+from vcot_lift.verus.items import all_items
+from vcot_lift.verus.syntax import Function, Item, Source
+
+_MUTABLE = re.compile(r"&\s*(?:'\w+\s+)?mut\b(.*)", re.DOTALL)
+_ONLY_LIFETIMES = re.compile(r"(<\s*('\w+[\s,:+]*)*>)?")
+
+
+@dataclass(frozen=True)
+class Variable:
+    """An input or an output. Of a `&mut` parameter, `type` is what it points to."""
+
+    name: str
+    type: Type
+    mutable: bool = False
+    is_output: bool = False
+
+    @property
+    def written(self) -> str:
+        """How a postcondition refers to it."""
+        return f"{'final' if self.is_output else 'old'}({self.name})" if self.mutable else self.name
+
+
+class Variables(tuple[Variable, ...]):
+    """All the inputs of a function, or all its outputs."""
+
+    def to_rust(self, values: Values) -> str:
+        pairs = zip(self, values, strict=True)
+        return ", ".join(f"{v.written} = {to_rust(v.type, value)}" for v, value in pairs) or "()"
+
+    def to_json(self, values: Values) -> dict[str, Any]:
+        return {v.name: to_json(v.type, value) for v, value in zip(self, values, strict=True)}
+
+    def from_json(self, data: object) -> Values:
+        if not isinstance(data, Mapping) or data.keys() != {variable.name for variable in self}:
+            raise ValueError(f"expected values for: {', '.join(variable.name for variable in self)}")
+        return tuple(from_json(variable.type, data[variable.name]) for variable in self)
+
+
+class Target:
+    """An executable function whose signature we support. Any other is `Unsupported`."""
+
+    def __init__(self, source: Source, function: Function) -> None:
+        self.source = source
+        self.function = function
+        self.name = qualified_name(source, function)
+        self.line = first_line(source, function)
+        self.enclosing = _container(source, function) or function
+        """The item of its module that it is, or is part of."""
+        self._refuse_unsupported()
+        reader = TypeReader(source, function.module)
+        owner = _owner(source, function)
+        self.owner = reader.read(owner) if owner else None
+        names = {"Self": self.owner} if self.owner else {}
+        self.inputs = Variables(_input(p.name, p.type, reader, names) for p in function.parameters)
+        result = reader.read(function.return_type or "()", names)
+        self.returns_value = result.rust != tuple_of([]).rust
+        self.result_name = function.return_name or self._unused_name()
+        self.outputs = Variables(
+            [Variable(self.result_name, result, is_output=True)] * self.returns_value
+            + [Variable(v.name, v.type, mutable=True, is_output=True) for v in self.inputs if v.mutable]
+        )
+        self.records = list(reader.records.values())
+        if self.records and "type_invariant" in source.identifiers:
+            raise Unsupported("values of a file's own types are not supported beside a `type_invariant`")
+        self.requires = self._clauses("requires")
+        self.ensures = self._clauses("ensures") + [
+            f"{self.result_name} == ({value})" for value in self._clauses("returns")
+        ]
+
+    @property
+    def body(self) -> str:
+        assert self.function.braces is not None
+        return self.source.text[self.function.braces.start : self.function.braces.end]
+
+    def with_postcondition(self, clauses: Sequence[str]) -> str:
+        """The file, with `clauses` in place of the function's own postcondition and its result named."""
+        function = self.function
+        edits = [(c.start, c.end, "") for c in function.clauses if c.keyword in ("ensures", "returns")]
+        later = [c.start for c in function.clauses if c.keyword not in ("requires", "recommends")]
+        place = min([*later, function.nodes[-1].start])
+        edits.append((place, place, f"\n{ensures_text(clauses)}"))
+        if self.returns_value and not function.return_name:
+            start = next(after for node, after in pairwise(function.nodes) if node.text == "->").start
+            edits.append(
+                (
+                    start,
+                    start + len(function.return_type or ""),
+                    f"({self.result_name}: {function.return_type})",
+                )
+            )
+        return edited(self.source.text, edits)
+
+    def _clauses(self, keyword: str) -> list[str]:
+        spans = (span for c in self.function.clauses if c.keyword == keyword for span in c.expressions)
+        return [self.source.text[start:end] for start, end in spans]
+
+    def _unused_name(self) -> str:
+        name = "result"
+        while name in {variable.name for variable in self.inputs}:
+            name += "_"
+        return name
+
+    def _refuse_unsupported(self) -> None:
+        if not _ONLY_LIFETIMES.fullmatch(self.function.generics):
+            raise Unsupported("generic functions are not supported")
+        if self.enclosing is not self.function:
+            header = [node.text for node in self.enclosing.nodes]
+            if self.enclosing.keyword == "trait" or "for" in header:
+                raise Unsupported("a trait's methods are not supported, since they inherit clauses")
+            if header[header.index("impl") + 1] == "<":
+                raise Unsupported("methods of generic types are not supported")
+
+
+def ensures_text(clauses: Sequence[str]) -> str:
+    return "ensures\n" * bool(clauses) + "".join(f"    {clause},\n" for clause in clauses)
+
+
+def select(source: Source, name: str | None) -> list[Function]:
+    """The executable function called `name`, or else all those that have a postcondition."""
+    functions = [f for f in source.functions if f.mode == "exec" and f.in_verus_macro and f.braces]
+    if name is None:
+        return [f for f in functions if any(c.keyword in ("ensures", "returns") for c in f.clauses)]
+    names = {function: qualified_name(source, function) for function in functions}
+    found = [f for f in functions if names[f] == name] or [
+        f for f in functions if names[f].endswith(f"::{name}")
+    ]
+    if len(found) != 1:
+        problem = "more than one" if found else "no"
+        choices = _listed(names[function] for function in found or functions)
+        raise BadInput(f"there is {problem} executable function called `{name}`; the file has {choices}")
+    return found
+
+
+def qualified_name(source: Source, function: Function) -> str:
+    return "::".join(filter(None, [*function.module, _owner(source, function), function.name]))
+
+
+def first_line(source: Source, function: Function) -> int:
+    return source.line(next(node for node in function.nodes if node.text == "fn").start)
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(names) or "none"
+
+
+def _container(source: Source, function: Function) -> Item | None:
+    return next((item for item in all_items(source.items) if item.start == function.container), None)
+
+
+def _owner(source: Source, function: Function) -> str:
+    """The type or trait that a method belongs to, as written."""
+    if (container := _container(source, function)) is None or container.keyword == "trait":
+        return container.name if container else ""
+    at = Cursor(container.nodes)
+    at.skip_to({"for" if any(node.text == "for" for node in container.nodes) else "impl"})
+    at.skip()
+    at.skip_generics()
+    first = at.index
+    at.skip_to({"where", "{"})
+    return "".join(node.text for node in at.since(first))
+
+
+def _input(name: str, written: str, reader: TypeReader, names: Mapping[str, Type]) -> Variable:
+    if not name.isidentifier() or name == "_":
+        raise Unsupported(f"the parameter `{name}` is not a plain name")
+    if name == "self":
+        written = re.sub(r"\bself$", "Self", written.removeprefix("mut "))
+    mutable = _MUTABLE.fullmatch(written)
+    return Variable(name, reader.read(mutable[1] if mutable else written, names), mutable=bool(mutable))

@@ -1,0 +1,186 @@
+"""Typed clause templates, and the proposer that enumerates them when there is no model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, permutations, product
+
+from vcot_lift.spec.reduce import greedy_cover
+from vcot_lift.spec.search import Examples, History, Move
+from vcot_lift.spec.terms import Term, Vocabulary, fitted
+from vcot_lift.spec.types import BOOL, Collection, Scalar, is_integer
+
+_PER_PROBE = 200
+
+
+def _each(items: Term, body: str, bound: str | None = None) -> str:
+    return f"forall|i: int| 0 <= i < {bound or items.length} ==> {body}"
+
+
+def _some(items: Term, body: str) -> str:
+    return f"exists|i: int| 0 <= i < {items.length} && {body}"
+
+
+def _pairs(items: Term, relation: str) -> str:
+    return f"forall|i: int, j: int| 0 <= i < j < {items.length} ==> {items.trigger()} {relation} {items.trigger('j')}"
+
+
+def equations(output: Term, words: Vocabulary) -> Iterator[str]:
+    """The output as one expression of the inputs."""
+    if isinstance(output.type, Collection):
+        yield from (
+            f"{output.length} == {length}" for length in fitted(output.size, words.numbers, words.calls)
+        )
+        yield from (f"{output.text} == {other.text}" for other in words.like(output))
+    elif is_integer(output.type):
+        yield from (f"{output.text} == {value}" for value in fitted(output, words.numbers, words.calls))
+    yield from (f"{output.text} == {call}" for call in words.applications(output.type))
+    if output.type == BOOL:
+        yield from (f"{output.text} == ({fact})" for fact in _facts(words))
+    for items in words.sequences if is_integer(output.type) else ():
+        yield from (f"{output.text} == {kept}.len()" for kept in _filters(items, words))
+    for items in words.like(output) if isinstance(output.type, Collection) else ():
+        yield from (f"{output.text} == {value}" for value in _rearrangements(items, words))
+
+
+def _facts(words: Vocabulary) -> Iterator[str]:
+    for items in words.sequences:
+        for test in words.tests(items.element):
+            yield _some(items, test.format(items.trigger()))
+            yield _each(items, test.format(items.trigger()))
+        yield from (
+            _pairs(items, relation) for relation in ("<=", "<", "!=", "==") if is_integer(items.element)
+        )
+        for other in words.like(items):
+            yield f"{items.text} == {other.text}"
+            yield _some(items, f"{other.text}.contains({items.trigger()})")
+            yield _each(items, f"{other.text}.contains({items.trigger()})")
+    for scalar in words.scalars:
+        yield from (test.format(scalar.text) for test in words.tests(scalar.type))
+
+
+def _filters(items: Term, words: Vocabulary) -> Iterator[str]:
+    name = words.fresh("x")
+    for test in words.tests(items.element):
+        yield f"{items.text}.filter(|{name}: {items.element.rust}| {test.format(name)})"
+
+
+def _rearrangements(items: Term, words: Vocabulary) -> Iterator[str]:
+    whole = items.text
+    yield from (f"{whole}.reverse()", *_filters(items, words))
+    for other in words.like(items):
+        yield from (f"{whole} + {other.text}", f"{whole}.drop_last() + {other.text}")
+    for scalar in words.scalars:
+        at = f"{scalar.text} as int"
+        if scalar.type == items.element:
+            yield f"{whole}.push({scalar.text})"
+        if scalar.type.rust == "usize":
+            yield from (
+                f"{whole}.take({at})",
+                f"{whole}.skip({at})",
+                f"{whole}.skip({at}) + {whole}.take({at})",
+            )
+            yield from (f"{whole}.remove({at})", f"{whole}.remove({scalar.text} - 1)")
+
+
+def elementwise(output: Term, words: Vocabulary) -> Iterator[str]:
+    """Each element of the output, from the same position of the inputs."""
+    if not isinstance(output.type, Collection):
+        return
+    element = output.element
+    values: list[str] = []
+    if is_integer(element):
+        sources = [items for items in words.sequences if is_integer(items.element)]
+        values += fitted(output.first, words.numbers, words.calls)
+        values += ["i", *(f"{items.at()} * {items.at()}" for items in sources)]
+        for left, right in permutations(sources, 2):
+            operators = "+-*/%" + "^&|" * (left.element == right.element)
+            values += [f"{left.at()} {operator} {right.at()}" for operator in operators]
+        for items, amount in product(sources, words.operands(element)):
+            values += [f"{items.at()} {operator} {amount}" for operator in "+*"]
+        values += words.applications(element, index="i")
+    for items in words.sequences:
+        if isinstance(items.element, Collection) and items.element.element == element:
+            values += [f"{items.at()}@[0]", f"{items.at()}@.last()"]
+    for items in words.like(output) if isinstance(element, Scalar) else ():
+        values += [items.at(), items.at(f"{items.length} - 1 - i")]
+        for old, new in permutations(words.operands(element), 2):
+            values.append(f"(if {items.at()} == {old} {{ {new} }} else {{ {items.at()} }})")
+    yield from (_each(output, f"{output.trigger()} == {value}") for value in values)
+
+
+def properties(output: Term, words: Vocabulary) -> Iterator[str]:
+    """What a search, an extreme or a selection satisfies."""
+    if isinstance(output.type, Collection) and isinstance(output.element, Scalar):
+        yield from _of_selection(output, words)
+    for items in words.sequences if is_integer(output.type) else ():
+        if is_integer(items.element):
+            yield _some(items, f"{items.trigger()} == {output.text}")
+            yield from (_each(items, f"{items.trigger()} {order} {output.text}") for order in ("<=", ">="))
+        found, inside = items.at(f"{output.text} as int"), f"0 <= {output.text} < {items.length}"
+        yield inside
+        for order in ("<=", ">=") if is_integer(items.element) else ():
+            yield f"{inside} && {_each(items, f'{items.trigger()} {order} {found}')}"
+        for test in words.tests(items.element):
+            misses = f"!({test.format(items.trigger())})"
+            first = f"{test.format(found)} && {_each(items, misses, output.text)}"
+            yield f"if {inside} {{ {first} }} else {{ {_each(items, misses)} }}"
+
+
+def _of_selection(output: Term, words: Vocabulary) -> Iterator[str]:
+    item = output.trigger()
+    yield f"{output.text}.no_duplicates()"
+    yield from (_pairs(output, order) for order in ("<=", ">=") if is_integer(output.element))
+    yield from (_each(output, test.format(item)) for test in words.tests(output.element))
+    for items in words.like(output):
+        yield f"{output.text}.to_multiset() == {items.text}.to_multiset()"
+        yield from (_each(output, f"{sign}{items.text}.contains({item})") for sign in ("", "!"))
+        kept = f"{output.text}.contains({items.trigger()})"
+        yield _each(items, kept)
+        for other, sign in product(words.like(items), ("", "!")):
+            yield _each(items, f"{kept} || {sign}{other.text}.contains({items.at()})")
+    for left, right in combinations(words.like(output), 2):
+        yield _each(output, f"{left.text}.contains({item}) != {right.text}.contains({output.at()})")
+
+
+def bounds(output: Term, words: Vocabulary) -> Iterator[str]:
+    """Inequalities, for when nothing exact is found."""
+    number = output.size if isinstance(output.type, Collection) else output
+    limits = [other.text for other in words.numbers]
+    limits += [f"{left} + {right}" for left, right in combinations(limits, 2)] + ["0", "1"]
+    for limit, order in product(limits, ("<=", ">=")) if is_integer(number.type) else ():
+        yield f"{number.text} {order} {limit}"
+
+
+def absences(words: Vocabulary) -> Iterator[str]:
+    """When an optional output is `None`."""
+    return (f"({option} is None) == ({fact})" for option in words.options for fact in _facts(words))
+
+
+class Enumerator:
+    """Probes one family of templates at a time, and submits few correct clauses that reject the most."""
+
+    def __init__(self, examples: Examples) -> None:
+        words = Vocabulary(examples)
+        families = [
+            [output.guarded(clause) for output in words.outputs for clause in family(output, words)]
+            for family in (equations, elementwise, properties, bounds)
+        ]
+        families[0] += absences(words)
+        self._probes = [list(dict.fromkeys(clauses))[:_PER_PROBE] for clauses in families if clauses]
+
+    def __call__(self, history: History) -> Move:
+        if history.turns and history.turns[-1].move.kind == "probe" and (clauses := _improvement(history)):
+            return Move("submit", clauses)
+        return Move("probe", self._probes.pop(0)) if self._probes else Move("stop")
+
+
+def _improvement(history: History) -> Sequence[str]:
+    correct = {
+        item.clause: item.rejects for turn in history.turns for item in turn.feedback if not item.fault
+    }
+    cover = set(greedy_cover(list(correct), correct.__getitem__)) or list(correct)[:1]
+    before = set().union(*(item.rejects for item in history.best.feedback)) if history.best else None
+    return (
+        [clause for clause in correct if clause in cover] if before != set().union(*correct.values()) else []
+    )

@@ -1,0 +1,87 @@
+"""Running Verus on the user's file with pieces of our own added, and learning which piece it blames."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from vcot_lift.errors import ToolFailure
+from vcot_lift.spec.types import Unsupported
+from vcot_lift.verus.diagnostics import Diagnostic
+from vcot_lift.verus.run import Crate, Run, run_verus
+from vcot_lift.verus.syntax import Source
+from vcot_lift.verus.toolchain import Verus
+
+Pieces = Mapping[str, str]
+"""Items of source by name. Each has lines of its own, and its text is unique."""
+
+_QUIET = ("--no-auto-recommends-check", "--multiple-errors=0", "--triggers-mode=silent", "--num-threads=1")
+
+
+@dataclass(frozen=True)
+class Trial:
+    run: Run
+    refused: dict[str, str]
+    """The pieces that the front end refused, with its message. `run` was made without them."""
+    proved: frozenset[str]
+    """The functions among the pieces that the solver was asked about and accepted."""
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """One file, and the tools and the time that there are for it."""
+
+    verus: Verus
+    crate: Crate
+    source: Source
+    deadline: float
+
+    @property
+    def seconds_left(self) -> float:
+        if (seconds := self.deadline - time.monotonic()) <= 0:
+            raise ToolFailure(f"ran out of time on {self.crate.root}; allow it longer with --timeout")
+        return seconds
+
+    def run(self, text: str, args: Sequence[str], logs: Sequence[str] = ()) -> Run:
+        """Run Verus on `text` in place of the file. A crate type in `args` replaces the user's."""
+        crate = self.crate
+        if "--crate-type=bin" in args:
+            pairs = zip(("", *crate.args), crate.args, strict=False)
+            kept = (arg for before, arg in pairs if "--crate-type" not in (before, arg.partition("=")[0]))
+            crate = replace(crate, args=tuple(kept))
+        texts, options = {crate.root: text}, [*_QUIET, *args]
+        return run_verus(
+            self.verus, crate, texts=texts, logs=logs, extra_args=options, timeout=self.seconds_left
+        )
+
+    def attempt(
+        self, pieces: Pieces, assemble: Callable[[Pieces], str], args: Sequence[str], logs: Sequence[str] = ()
+    ) -> Trial:
+        """Run Verus on the assembled pieces, leaving out those that its front end refuses."""
+        refused: dict[str, str] = {}
+        while True:
+            kept = {name: piece for name, piece in pieces.items() if name not in refused}
+            text = assemble(kept)
+            run = self.run(text, args, logs)
+            lines = {name: _lines(text, piece) for name, piece in kept.items()} if run.errors else {}
+            blamed = {self._culprit(error, lines): error.message for error in reversed(run.errors)}
+            if run.functions or not run.errors:
+                checked = {function.rpartition("::")[2] for function in run.functions} & kept.keys()
+                # An error that we cannot place might be about any of them.
+                return Trial(run, refused, frozenset(() if None in blamed else checked - blamed.keys()))
+            if blamed.keys() == {None}:
+                if (original := self.run(self.source.text, ["--no-verify"])).errors:
+                    original.require_verified(self.crate.root)
+                raise Unsupported(f"Verus refuses the code that would examine it: {blamed[None]}")
+            refused |= {name: message for name, message in blamed.items() if name}
+
+    def _culprit(self, error: Diagnostic, lines: Mapping[str, range]) -> str | None:
+        spans = sorted(error.spans, key=lambda span: not span.primary)
+        places = [span.line for span in spans if span.file == self.crate.root.name]
+        return next((name for line in places for name, held in lines.items() if line in held), None)
+
+
+def _lines(text: str, piece: str) -> range:
+    first = text.count("\n", 0, text.index(piece)) + 1
+    return range(first, first + piece.count("\n") + 1)
