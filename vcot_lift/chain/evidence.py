@@ -26,7 +26,7 @@ from vcot_lift.decompile.points import Point
 from vcot_lift.decompile.sites import version
 from vcot_lift.proof.prover import Derivation, Prover
 from vcot_lift.smt.context import Context
-from vcot_lift.smt.obligations import Join, Obligation, assumptions
+from vcot_lift.smt.obligations import Join, Obligation, Route, assumptions
 from vcot_lift.smt.terms import (
     Binder,
     Term,
@@ -34,6 +34,7 @@ from vcot_lift.smt.terms import (
     conjuncts,
     implies,
     instantiate,
+    mentions,
     negate,
     split_implication,
     substitute,
@@ -58,16 +59,17 @@ class Evidence:
         self._obligation, self._prover, self._numbers = obligation, prover, numbers
         quantifiers = Quantifiers(obligation, derivation, numbers)
         self.facts = [
-            Fact(qid, inference, quantifiers.instantiated(qid, inference), quantifiers.values(inference))
+            Fact(qid, inference, *quantifiers.instance(qid, inference))
             for qid, inference in derivation.counted
         ]
         found = [fact.occurrence for fact in self.facts if fact.occurrence]
         found += [witness.occurrence for witness in quantifiers.witnesses if witness.occurrence]
         self.sorts = {name: sort for witness in quantifiers.witnesses for name, sort in _sorts(witness)}
-        self._flags = {o.formula: Term(f"{FLAG}{next(numbers)}") for o in found if o.in_goal or not o.holds}
+        self._flags = {o.formula: Term(f"{FLAG}{next(numbers)}") for o in found if _needs_flag(o)}
         self.sorts |= {flag.op: "Bool" for flag in self._flags.values()}
+        self.is_assertion = obligation.message == "assertion failed"
         self.goal = self.flagged(obligation.goal)
-        self.links = [self._link(o) for o in dict.fromkeys(found) if not o.holds and not o.in_goal]
+        self.links = [self._link(o) for o in dict.fromkeys(found) if _needs_flag(o) and not o.in_goal]
         self._context = Context.of(obligation).declaring(self.sorts)
         self.clauses = [clause for fact in self.facts for clause in self._clauses(fact)]
         self.lemmas: list[Binding] = []
@@ -96,15 +98,50 @@ class Evidence:
             binders = tuple(binding.quantifier for binding in (*self.lemmas, *self.choices))
             fact.wording = Wording(point, binders, claim) if claim else None
 
+    def whole(self, fact: Fact) -> Term:
+        """A fact as one formula, with its quantifiers."""
+        assert fact.occurrence is not None
+        occurrence, body = fact.occurrence, instantiate(fact.occurrence.formula, fact.values)
+        if not occurrence.holds and not self._is_denied(occurrence):
+            return implies(
+                [body, *(c for c in occurrence.conditions[:-1])],
+                negate(occurrence.conditions[-1]) if occurrence.conditions else self.goal,
+            )
+        return implies(
+            [*self.branch_conditions(body), *self._conditions(occurrence)],
+            body if occurrence.holds else negate(body),
+        )
+
+    def known_once_proved(self) -> list[Term]:
+        """The goal, and what it says about the witnesses."""
+        instances = [lemma.quantifier.body for lemma in self.lemmas if lemma.occurrence.in_goal]
+        return [self._obligation.goal, self.goal, *self.links, *instances]
+
+    def depends_on(self, path: Route) -> bool:
+        """Whether the proof involves anything that the last branching of `path` set or assumed."""
+        position = max(n for n, premise in enumerate(path) if isinstance(premise, Join))
+        inside = [assumption for assumption, _ in assumptions(path[position : position + 1])]
+        earlier = set(subterms(*self._obligation.query.given, *(premise.term for premise in path[:position])))
+        own = {
+            t
+            for t in subterms(path[position].term)
+            if t not in earlier and (t.op in self._obligation.query.constants or t.op.startswith("ens%"))
+        }
+        from_inside = any(fact.occurrence and fact.occurrence.origin in inside for fact in self.facts)
+        later = [premise.term for premise in self._obligation.path[len(path) :]]
+        return from_inside or mentions(
+            conjoin([self._obligation.goal, *later, *(c.formula for c in self.clauses)]), own
+        )
+
     def _link(self, occurrence: Occurrence) -> Term:
         """What the context says about a flag."""
-        return self.flagged(implies(occurrence.conditions, negate(occurrence.formula)))
+        return self.flagged(implies(occurrence.conditions, _as_used(occurrence)))
 
     def _conditions(self, occurrence: Occurrence) -> tuple[Term, ...]:
         """When the quantifier has the value that the proof uses. Denying the goal is no reason here."""
-        own = occurrence.formula if occurrence.holds else negate(occurrence.formula)
+        own = occurrence.in_goal or _is_unnamed_result(occurrence)
         return meaningful(
-            [self.flagged(term) for term in ([own] if occurrence.in_goal else occurrence.conditions)]
+            [self.flagged(term) for term in ([_as_used(occurrence)] if own else occurrence.conditions)]
         )
 
     def _is_denied(self, occurrence: Occurrence) -> bool:
@@ -181,6 +218,26 @@ class Evidence:
         if not any(isinstance(premise, Join) for premise in self._obligation.path):
             return clause
         return replace(clause, guards=meaningful([*self.branch_conditions(clause.formula), *clause.guards]))
+
+
+def _as_used(occurrence: Occurrence) -> Term:
+    return occurrence.formula if occurrence.holds else negate(occurrence.formula)
+
+
+def _is_unnamed_result(occurrence: Occurrence) -> bool:
+    """Whether the quantifier is what a call returned, so that only the quantifier itself can be tested."""
+    host = occurrence.host
+    return (
+        host is not None
+        and not host.args
+        and host.op.startswith("tmp%")
+        and occurrence.origin is None
+        and not occurrence.universal
+    )
+
+
+def _needs_flag(occurrence: Occurrence) -> bool:
+    return occurrence.in_goal or not occurrence.holds or _is_unnamed_result(occurrence)
 
 
 def _sorts(witness: Witness) -> list[tuple[str, str]]:

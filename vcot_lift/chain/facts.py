@@ -70,6 +70,11 @@ class Clause:
     fact: Fact | None = None
 
     @property
+    def is_witness(self) -> bool:
+        """Whether it proves an `exists` by example."""
+        return self.conclusion.op.startswith(FLAG)
+
+    @property
     def formula(self) -> Term:
         return implies(self.guards, self.conclusion)
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from vcot_lift.chain.steps import Placed, chosen_in, known_after
+from vcot_lift.decompile.abbreviations import Abbreviations
 from vcot_lift.decompile.boxes import Boxes
 from vcot_lift.decompile.naming import Namer
 from vcot_lift.decompile.points import Point
@@ -23,6 +25,10 @@ class Ledger:
         self.boxes = Boxes(query.log, query.constants)
         self.placed: list[Placed] = []
         self._namers: dict[Point, Namer] = {}
+
+    @cached_property
+    def _abbreviations(self) -> Abbreviations:
+        return Abbreviations(self._query, self.boxes)
 
     def record(self, placed: Sequence[Placed]) -> None:
         self.placed += [part for part in placed if part.point.gap.room is not Room.BY]
@@ -56,7 +62,9 @@ class Ledger:
 
     def namer(self, point: Point) -> Namer:
         if point not in self._namers:
-            self._namers[point] = Namer(point, self.boxes, lambda term: self._loop_index(term, point))
+            self._namers[point] = Namer(
+                point, self.boxes, self._abbreviations, lambda term: self._loop_index(term, point)
+            )
         return self._namers[point]
 
     def _loop_index(self, term: Term, point: Point) -> Term | None:

@@ -11,16 +11,18 @@ from vcot_lift.chain.detail import Detail
 from vcot_lift.chain.evidence import Evidence
 from vcot_lift.chain.facts import Fact, Status
 from vcot_lift.chain.ledger import Ledger
+from vcot_lift.chain.merge import merged
 from vcot_lift.chain.reasons import reason_for
 from vcot_lift.chain.replay import Replay, lose, named
-from vcot_lift.chain.steps import Placed, walk
+from vcot_lift.chain.splits import Scope
+from vcot_lift.chain.steps import Cases, Placed, walk
 from vcot_lift.chain.writer import writable
 from vcot_lift.decompile.points import Body, Point
 from vcot_lift.decompile.program import Program
 from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
+from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query
-from vcot_lift.smt.obligations import Assume, Join, Obligation, assumptions
-from vcot_lift.smt.terms import implies
+from vcot_lift.smt.obligations import Assume, Obligation
 
 
 @dataclass(eq=False)
@@ -96,9 +98,7 @@ class Lifter:
     def _place(self, chain: Chain, evidence: Evidence, point: Point) -> None:
         assert chain.derivation is not None
         before, replay = chain.derivation.leap, Replay(self._prover, self._ledger.boxes)
-        placed = [
-            self._steps(evidence, at, replay, before <= OPAQUE_ABOVE) for at in self._points(point, evidence)
-        ]
+        placed = [self._steps(evidence, at, replay) for at in self._points(point, evidence)]
         placed = [part for part in placed if part.steps]
         steps = [step for part in placed for step in walk(part.steps)]
         context = self._ledger.context(chain.obligation.path, point.gap, placed)
@@ -115,31 +115,44 @@ class Lifter:
         else:
             for step in steps:
                 lose(step, "the steps found do not shorten the leap")
-        for fact in chain.facts:
-            if fact.status is Status.MISSING and not fact.why:
-                clauses = [clause for clause in evidence.clauses if clause.fact is fact]
-                known = context.declaring(
-                    {k: v for k, v in evidence.sorts.items() if k not in self._ledger.chosen(placed)}
-                )
-                if clauses and all(
-                    self._prover.follows(known, implies(c.guards, c.conclusion)) for c in clauses
-                ):
-                    fact.settle(Status.LIFTED, "other steps cover it")
-                else:
-                    fact.settle(Status.DISMISSED, "a detour: the goal follows without it")
+        self._settle_others(
+            chain,
+            evidence,
+            context.declaring(
+                {k: v for k, v in evidence.sorts.items() if k not in self._ledger.chosen(placed)}
+            ),
+        )
+
+    def _settle_others(self, chain: Chain, evidence: Evidence, context: Context) -> None:
+        """Account for the facts that no step of this chain states."""
+        unsettled = [fact for fact in chain.facts if fact.status is Status.MISSING and fact.occurrence]
+        if not unsettled:
+            return
+        original = Scope(self._prover, Context.of(chain.obligation).declaring(evidence.sorts))
+        stated = evidence.known_once_proved()
+        for fact in unsettled:
+            whole = [evidence.whole(fact)]
+            if original.assuming(stated).proves(whole):
+                fact.settle(Status.STATED, "what is being proved says it")
+            elif Scope(self._prover, context).assuming(stated).proves(whole):
+                fact.settle(Status.LIFTED, "other steps cover it")
+            elif not fact.why:
+                fact.settle(Status.DISMISSED, "a detour: the goal follows without it")
 
     def _points(self, point: Point, evidence: Evidence) -> list[Point]:
-        """Argue in each branch of the statement just before, if the proof went through them."""
-        branches = point.branches()
-        guards = {guard for clause in evidence.clauses for guard in clause.guards}
-        joined = [premise for premise in point.past if isinstance(premise, Join)][-1:]
-        if branches and any(guards.intersection(under) for _, under in assumptions(tuple(joined))):
+        """Argue in each branch of the statement just before, if the proof depends on which was taken."""
+        if (branches := point.branches()) and evidence.depends_on(point.past):
             return [inner for branch in branches for inner in self._points(branch, evidence)]
         return [point]
 
-    def _steps(self, evidence: Evidence, point: Point, replay: Replay, terse: bool) -> Placed:
+    def _steps(self, evidence: Evidence, point: Point, replay: Replay) -> Placed:
         ledger, namer = self._ledger, self._ledger.namer(point)
-        argued = Arguer(evidence, self._prover, namer, terse).argue(ledger.context(point.path, point.gap))
-        steps = named(argued, namer, evidence.unflagged, lambda claim: ledger.is_written(claim, point))
-        steps, _ = replay.check(writable(Placed(point, steps)), ledger.context(point.past, point.gap))
-        return Placed(point, steps)
+        steps = Arguer(evidence, namer).argue(Scope(self._prover, ledger.context(point.path, point.gap)))
+        steps = named(steps, namer, evidence.unflagged, lambda claim: ledger.is_written(claim, point))
+        steps = merged(writable(Placed(point, steps)), ledger.boxes.is_integer)
+        context = ledger.context(point.past, point.gap)
+        goal = (
+            namer.name(evidence.unflagged(evidence.goal)) if steps and isinstance(steps[-1], Cases) else None
+        )
+        steps = replay.reach(goal, steps, context)[0] if goal else replay.check(steps, context)[0]
+        return Placed(point, writable(Placed(point, steps)))

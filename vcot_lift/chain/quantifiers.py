@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
+from vcot_lift.decompile.unfolding import postcondition
 from vcot_lift.proof.parse import Inference
 from vcot_lift.proof.prover import Derivation
 from vcot_lift.smt.obligations import Assume, Obligation, assumptions
-from vcot_lift.smt.terms import Term, conjuncts, instantiate, negate, rewrite, subterms
+from vcot_lift.smt.terms import Term, conjuncts, instantiate, negate, rewrite, substitute, subterms
 
 _SKOLEM = re.compile(r"\|?(?P<variable>[^!]+!?)!(?:skolem_(?P<qid>.+)!)?(?P<number>\d+)\|?")
 
@@ -106,10 +107,39 @@ class Quantifiers:
     def values(self, inference: Inference) -> list[Term]:
         return [rewrite(index, self._name_skolem, self._values) for index in inference.indices]
 
-    def instantiated(self, qid: str, inference: Inference) -> Occurrence | None:
-        arity = len(inference.indices)
-        candidates = [o for o in self._find(qid) if o.universal and len(o.formula.variables) == arity]
-        return self._closest(candidates, lambda: [inference.quantifier().term()])
+    def instance(self, qid: str, inference: Inference) -> tuple[Occurrence | None, list[Term]]:
+        """The quantifier that an inference instantiates, and the values of its variables."""
+        values = self.values(inference)
+        candidates = [o for o in self._find(qid) if o.universal and len(o.formula.variables) == len(values)]
+        occurrence = self._closest(candidates, lambda: [inference.quantifier().term()])
+        return occurrence, self._as_written(occurrence.formula, values) if occurrence else values
+
+    def _as_written(self, quantifier: Term, values: list[Term]) -> list[Term]:
+        """Z3 matches `s.update(i, x)[i]` to `s.update(n, x)[k]` when `k == n`, and may take `k` for `i`.
+
+        We want `n`, since the update that the program made has a name and the other has none.
+        """
+        given = dict(zip(quantifier.variables, values, strict=True))
+        for trigger in (term for pattern in quantifier.patterns[:1] for term in pattern.args):
+            for inner in trigger.args:
+                repeated = [arg for arg in inner.args if arg in given and arg in trigger.args]
+                if not repeated or substitute(inner, given) in self._written:
+                    continue
+                fixed = [
+                    (n, substitute(arg, given)) for n, arg in enumerate(inner.args) if arg not in repeated
+                ]
+                for term in self._written:
+                    if term.op == inner.op and all(term.args[n] is value for n, value in fixed):
+                        given |= {arg: term.args[n] for n, arg in enumerate(inner.args) if arg in repeated}
+                        break
+        return list(given.values())
+
+    @cached_property
+    def _written(self) -> dict[Term, None]:
+        """The ground terms of the program, in its calls' postconditions too."""
+        log, path = self._obligation.query.log, self._obligation.path
+        roots = [postcondition(assumption.term, log) for assumption, _ in assumptions(path)]
+        return dict.fromkeys(subterms(*roots, self._obligation.goal, descend=lambda term: not term.binder))
 
     def _name_skolem(self, term: Term) -> Term:
         skolem = _SKOLEM.fullmatch(term.op)

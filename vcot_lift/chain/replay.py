@@ -21,7 +21,7 @@ from vcot_lift.chain.steps import (
 )
 from vcot_lift.decompile.boxes import Boxes
 from vcot_lift.decompile.naming import Namer
-from vcot_lift.proof.prover import Prover
+from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.terms import Term, negate, split_implication
 
@@ -68,11 +68,9 @@ class Replay:
         kept: list[Step] = []
         for step in steps:
             self._boxes.declare(bound_by(step))
-            for checked in self._check(step, context):
-                kept.append(checked)
-                context = context.declaring(chosen_in([checked])).assuming(
-                    [self._boxes.boxed(known_after(checked))]
-                )
+            checked = self._check(step, context)
+            kept += checked
+            context = self._after(checked, context)
         return tuple(kept), context
 
     def _check(self, step: Step, context: Context) -> Steps:
@@ -84,11 +82,38 @@ class Replay:
             otherwise, _ = self.check(step.otherwise, context.assuming([boxed(negate(step.claim))]))
             return cases(step.claim, then, otherwise)
         premises, goal = split_implication(step.claim.body) if isinstance(step, Forall) else ([], step.claim)
-        body, inside = self.check(step.body, context.declaring(bound_by(step)).assuming(map(boxed, premises)))
-        derivation = self._prover.derive(inside, boxed(goal), small=True)
+        inside = context.declaring(bound_by(step)).assuming(map(boxed, premises))
+        body, derivation = self.reach(goal, step.body, inside)
+        if isinstance(step, Assert) and step.parts and (derivation is None or derivation.leap > OPAQUE_ABOVE):
+            return self.check(step.parts, context)[0]
         if derivation is None:
             lose(step, "Z3 does not prove it as a step of its own")
             return ()
+        if isinstance(step, Assert) and step.facts and not (body or derivation.leap or step.is_witness):
+            return ()  # the steps before it say as much
         checked = replace(step, body=body)
         self.leaps[checked] = derivation.leap
         return (checked,)
+
+    def reach(self, goal: Term, steps: Steps, context: Context) -> tuple[Steps, Derivation | None]:
+        """Check `steps`, then `goal`. If the cases leave too much to the goal, each case states it."""
+        steps, after = self.check(steps, context)
+        derivation = self._prover.derive(after, self._boxes.boxed(goal), small=True)
+        split = steps[-1] if steps and isinstance(steps[-1], Cases) else None
+        if split and derivation and derivation.leap > OPAQUE_ABOVE and not goal.quantified:
+            before = self._after(steps[:-1], context)
+            branches = []
+            for condition, branch in ((split.claim, split.body), (negate(split.claim), split.otherwise)):
+                branch, reached = self.reach(goal, branch, before.assuming([self._boxes.boxed(condition)]))
+                if reached and reached.leap:
+                    branch += (stated := Assert(goal),)
+                    self.leaps[stated] = reached.leap
+                branches.append(branch)
+            steps = steps[:-1] + cases(split.claim, *branches)
+            derivation = self._prover.derive(self._after(steps, context), self._boxes.boxed(goal), small=True)
+        return steps, derivation
+
+    def _after(self, steps: Steps, context: Context) -> Context:
+        return context.declaring(chosen_in(steps)).assuming(
+            self._boxes.boxed(known_after(step)) for step in steps
+        )

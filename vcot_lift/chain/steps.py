@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from vcot_lift.chain.facts import Fact
+from vcot_lift.chain.facts import Clause, Fact
 from vcot_lift.decompile.points import Point
 from vcot_lift.smt.terms import Term, conjoin, implies, instantiate, negate, subterms
 
@@ -18,6 +18,13 @@ class Assert:
     claim: Term
     facts: tuple[Fact, ...] = ()
     body: Steps = ()
+    clauses: tuple[Clause, ...] = ()  # those that it states
+    parts: Steps = ()  # the assertions that were merged into it
+
+    @property
+    def is_witness(self) -> bool:
+        """Whether it serves to name an example, and so is wanted even if it is easy."""
+        return any(clause.is_witness for clause in self.clauses)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
+from vcot_lift.chain.aliases import aliases
 from vcot_lift.chain.facts import Fact
 from vcot_lift.chain.replay import lose
-from vcot_lift.chain.steps import Assert, Cases, Choose, Forall, Placed, Step, Steps, without
+from vcot_lift.chain.steps import Assert, Cases, Choose, Forall, Placed, Step, Steps, walk, without
 from vcot_lift.decompile.applications import view_type
 from vcot_lift.decompile.expression import NAT, Expression
 from vcot_lift.decompile.paths import Paths, Unwritable
@@ -44,13 +45,29 @@ class Writer:
         self._snapshots: dict[tuple[Gap, str], Snapshot] = {}
         self._chosen: dict[Gap, set[str]] = {}
         self.result_names: dict[Gap, str] = {}
+        self._aliases: dict[Gap, dict[Term, Expression]] = {}
         self._writing: list[Step] = []
 
     def add(self, placed: Placed) -> None:
         gap, printer = placed.point.gap, self._printer(placed.point)
-        lines = list(self._lines(placed.steps, printer, 0, self._chosen[gap].update))
-        self._steps.setdefault(gap, []).extend(lines)
-        if not gap.ghost and not all(isinstance(step, Assert | Forall) for step in placed.steps):
+        self._writing = list(placed.steps)
+        lines = self._steps.setdefault(gap, [])
+        known = self._aliases.setdefault(gap, {})
+        for term, wanted in aliases(placed.steps).items():
+            if term not in known:
+                self._writing = [step for step in walk(placed.steps) if mentions(step.claim, [term])]
+                value = printer.expression(term)
+                known[term] = Expression(self._unused(wanted, gap), value.type)
+                self._chosen[gap].add(known[term].text)
+                lines.append(
+                    Line(
+                        0,
+                        f"let {known[term].text} = {value.text};",
+                        Snapshot(gap, known[term].text, value, self._writing),
+                    )
+                )
+        lines += list(self._lines(placed.steps, printer, 0, self._chosen[gap].update))
+        if not gap.ghost and (known or not all(isinstance(step, Assert | Forall) for step in placed.steps)):
             self._needs_proof_block.add(gap)
 
     def _printer(self, point: Point) -> Printer:
@@ -64,7 +81,7 @@ class Writer:
             body.query.log,
             body.sst,
             Paths(body.crate, body.module, body.source, body.function),
-            lambda term: self._value(term, point),
+            lambda term: self._aliases.get(gap, {}).get(term) or self._value(term, point),
             lambda name: name in in_scope or name in chosen or body.function.name == name,
         )
 
@@ -169,7 +186,11 @@ class Writer:
             for s in self._snapshots.values()
             if s.gap.block in enclosing(gap.block) or gap.block in enclosing(s.gap.block)
         ]
-        taken = self._source.identifiers | {snapshot.name for snapshot in overlapping}
+        taken = (
+            self._source.identifiers
+            | {snapshot.name for snapshot in overlapping}
+            | self._chosen.get(gap, set())
+        )
         return next(name for n in count(1) if (name := wanted + (str(n) if n > 1 else "")) not in taken)
 
 
@@ -203,4 +224,8 @@ def fact_text(fact: Fact) -> str | None:
 
 def _comment(step: Step) -> str:
     reasons = dict.fromkeys(fact.reason.phrase for fact in step.facts if fact.reason.phrase)
-    return f" // by {', '.join(reasons)}" if reasons and not isinstance(step, Cases) else ""
+    return (
+        f" // {'for' if isinstance(step, Forall) else 'by'} {', '.join(reasons)}"
+        if reasons and not isinstance(step, Cases)
+        else ""
+    )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from vcot_lift.decompile.expression import BOOL, INT, Expression, Precedence, bare
 from vcot_lift.decompile.paths import Paths, Unwritable
-from vcot_lift.decompile.symbols import CURRENT, VIEW, Member, member, rust_path, type_arguments
+from vcot_lift.decompile.symbols import APPLY, CURRENT, VIEW, Member, member, rust_path, type_arguments
 from vcot_lift.smt.log import Log
 from vcot_lift.smt.terms import Term
 from vcot_lift.verus.sst import UNKNOWN, Declaration, Sst, Type
@@ -26,7 +26,7 @@ def view_type(viewed: Type) -> Type:
 
 
 class Applications:
-    def __init__(self, log: Log, sst: Sst, paths: Paths, expression: Callable[[Term], Expression]) -> None:
+    def __init__(self, log: Log, sst: Sst, paths: Paths, expression: Callable[..., Expression]) -> None:
         self._log, self._sst, self._paths, self._expression = log, sst, paths, expression
 
     def expression(self, term: Term) -> Expression:
@@ -35,7 +35,7 @@ class Applications:
         if term.op == "array_index":
             array, index = map(self._expression, term.args[-2:])
             return array.then(f"[{index.converted(INT).text}]", type_arguments(term.args[:2])[0])
-        if term.op.startswith("%%apply%%"):
+        if term.op.startswith(APPLY):
             return self._apply(*map(self._expression, term.args))
         if found := member(term.op):
             return self._member(found, term)
@@ -57,9 +57,9 @@ class Applications:
         parameters = [type_.given(given) for key, type_ in declaration.parameters.items() if "%" not in key]
         result = declaration.result.given(given)
         values = list(term.args[count:][: len(parameters)])
-        if values and rust_path(values[0].op) == "vstd::set::Set::to_iset" and name == "contains":
+        if values and values[0].op.endswith(".to_iset.?") and name == "contains":
             values[0] = values[0].args[-1]  # what `Set::contains` is inlined to
-        arguments = list(map(self._expression, values))
+        arguments = list(map(self._expression, values, parameters))
         if term.op == VIEW or path == "vstd::array::array_view":
             return self._view(arguments[0], types[0] if term.op == VIEW else Type("array", types))
         if path in _INDEXES:

@@ -44,6 +44,14 @@ class Boxes:
     def is_type(self, term: Term) -> bool:
         return self.sort(term) in ("Type", "Dcr")
 
+    def is_integer(self, term: Term) -> bool:
+        """A boxed value is known to be one if it is an element of a collection of integers."""
+        element = term.args[-3] if term.op.endswith(".index.?") and len(term.args) > 2 else term
+        plain = element is term or term.args[-4].op == "$"
+        return self.sort(term) == "Int" or (
+            plain and element.op in ("INT", "NAT", "USIZE", "ISIZE", "UINT", "SINT")
+        )
+
     def sort(self, term: Term) -> str:
         if term.op in self._sorts:
             return self._sorts[term.op]

@@ -85,9 +85,14 @@ def infix(
     associates = precedence in (Precedence.OR, Precedence.AND, Precedence.SUM, Precedence.PRODUCT)
     tighter = Precedence.CAST if precedence is Precedence.BITWISE else precedence + 1
     first = left.at_least(precedence if associates else tighter)
-    if operator in ("<", "<<") and re.search(r" as \w+$", first):  # `x as int < y` would open generics
+    if operator in ("<", "<<") and ends_in_cast(first):
         first = f"({first})"
     return Expression(f"{first} {operator} {right.at_least(tighter)}", result, precedence)
+
+
+def ends_in_cast(text: str) -> bool:
+    """A `<` after it would open generic arguments."""
+    return re.search(r" as \w+$", text) is not None
 
 
 def is_integer(type_: Type) -> bool:

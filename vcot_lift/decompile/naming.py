@@ -9,11 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from vcot_lift.decompile.abbreviations import Abbreviations
 from vcot_lift.decompile.boxes import Boxes
 from vcot_lift.decompile.congruence import Congruence
+from vcot_lift.decompile.folding import folded
 from vcot_lift.decompile.points import Point
 from vcot_lift.decompile.symbols import CLIPS, CURRENT, FUTURE, UPDATE_CURRENT, is_local, is_writable
-from vcot_lift.smt.log import Log
+from vcot_lift.decompile.unfolding import postcondition
 from vcot_lift.smt.obligations import Assume, Join, assumptions
 from vcot_lift.smt.terms import (
     FALSE,
@@ -23,13 +25,14 @@ from vcot_lift.smt.terms import (
     conjoin,
     conjuncts,
     disjoin,
-    instantiate,
     negate,
+    rewrite,
     subterms,
 )
 
 # What a value costs the reader, in units of one function application.
 _VARIABLE, _OLD, _SNAPSHOT = 1, 3, 6
+_FAMILIAR = 3  # how much longer the author's own way of saying something may be
 _LARGEST = 160
 
 
@@ -46,12 +49,18 @@ class Namer:
     """Names at `point`, inside the branches of earlier statements whose conditions are `decided`."""
 
     def __init__(
-        self, point: Point, boxes: Boxes, guess: Guess, decided: frozenset[Term] = frozenset()
+        self,
+        point: Point,
+        boxes: Boxes,
+        abbreviations: Abbreviations,
+        guess: Guess,
+        decided: frozenset[Term] = frozenset(),
     ) -> None:
         self._point, self._boxes, self._guess, self._decided = point, boxes, guess, decided
-        self._log = point.body.query.log
+        self._log, self._abbreviations = point.body.query.log, abbreviations
         self._inner: dict[frozenset[Term], Namer] = {}
         self._named: dict[Term, _Named | None] = {}
+        self._folded: dict[Term, Term] = {}
         self._best: dict[Term, _Named] = {}
         self._classes: Congruence | None = None
 
@@ -61,22 +70,26 @@ class Namer:
             part for whole in conditions for part in _parts(whole)
         )
         if decided != self._decided and decided not in self._inner:
-            self._inner[decided] = Namer(self._point, self._boxes, self._guess, decided)
+            self._inner[decided] = Namer(self._point, self._boxes, self._abbreviations, self._guess, decided)
         return self._inner.get(decided, self)
 
     def name(self, term: Term) -> Term | None:
         """A plain term that equals `term` here and can be written, if there is one."""
         classes = self._classes or self._close()
-        plain = self._boxes.plain(term)
+        plain = self._plain(term)
         for part in subterms(plain, descend=lambda part: part not in self._named):
             if part not in self._named:
                 own = self._compose(part, [self._named[arg] for arg in part.args])
                 best = self._best.get(classes.admit(part))
-                if best and (own is None or (best.cost < own.cost and (not own.direct or part.op in CLIPS))):
+                handicap = _FAMILIAR if own and own.direct and part.op not in CLIPS else 0
+                if best and (own is None or best.cost + handicap < own.cost):
                     own = best._replace(direct=False)
                 self._named[part] = own or self._otherwise(part)
         named = self._named[plain]
-        return named.term if named and named.cost <= _LARGEST else None
+        return folded(named.term) if named and named.cost <= _LARGEST else None
+
+    def _plain(self, term: Term) -> Term:
+        return rewrite(self._boxes.plain(term), self._abbreviations.fold, self._folded)
 
     def _close(self) -> Congruence:
         classes = self._classes = Congruence(self._equations(), self._boxes.is_type)
@@ -133,10 +146,13 @@ class Namer:
     def _equations(self) -> Iterator[tuple[Term, Term]]:
         query = self._point.body.query
         assumed = (a.term for a, under in assumptions(self._point.path) if self._decided.issuperset(under))
+        defined: dict[Term, Term] = {}  # `assert(P)` leaves `tmp = P` and `tmp`
         for assumption in (*query.given, *assumed):
-            for part in conjuncts(_postcondition(assumption, self._log)):
+            if assumption.op == "=":
+                defined[assumption.args[0]] = assumption.args[1]
+            for part in conjuncts(postcondition(defined.get(assumption, assumption), self._log)):
                 if not part.quantified:
-                    yield from self._equations_of(self._boxes.plain(part))
+                    yield from self._equations_of(self._plain(part))
 
     def _equations_of(self, fact: Term) -> Iterator[tuple[Term, Term]]:
         if fact.op == "=" or fact.op == "ext_eq":
@@ -170,14 +186,3 @@ def _choice(condition: Term, then: Term, otherwise: Term) -> Term:
     if otherwise is FALSE:
         return conjoin([condition, then])
     return disjoin([condition, otherwise]) if then is TRUE else Term("ite", condition, then, otherwise)
-
-
-def _postcondition(assumption: Term, log: Log) -> Term:
-    """A call assumes `ens%f(..)`, which an axiom defines as the callee's postcondition."""
-    if not assumption.op.startswith("ens%"):
-        return assumption
-    for axiom in log.axioms(f"internal_{assumption.op.replace('%', '__')}_definition"):
-        if axiom.binder and len(axiom.variables) == len(assumption.args):
-            parts = conjuncts(instantiate(axiom, assumption.args).args[1])
-            return conjoin(_postcondition(part, log) for part in parts)  # an impl inherits its trait's
-    return assumption

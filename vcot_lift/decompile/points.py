@@ -141,7 +141,8 @@ class Point:
         while point.gap.block.kind == "loop" and self.gap.room is Room.END and (last := point.gap.previous):
             earlier = self.body.point_at(before(last), self.path)
             skipped = self.path[earlier.passed : point.passed]
-            if last.kind != "expression" or last.blocks or not all(map(self._counts, skipped)):
+            assigns = len(last.nodes) > 2 and last.nodes[1].text in ("=", "+=", "-=")
+            if not assigns or last.blocks or not all(map(self._counts, skipped)):
                 break
             point = earlier
         return point

@@ -7,22 +7,38 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from vcot_lift.decompile.applications import Applications
-from vcot_lift.decompile.expression import BOOL, INT, LITERAL, NAT, Expression, Precedence, infix, is_integer
+from vcot_lift.decompile.boxes import Boxes
+from vcot_lift.decompile.expression import (
+    BOOL,
+    INT,
+    LITERAL,
+    NAT,
+    Expression,
+    Precedence,
+    bare,
+    ends_in_cast,
+    infix,
+    is_integer,
+)
 from vcot_lift.decompile.paths import Paths, Unwritable
 from vcot_lift.decompile.symbols import (
+    APPLY,
     ARITHMETIC,
     BITWISE,
     CLIPS,
+    CLOSURE,
     bare_type,
     integer_type,
     is_function_box,
     source_name,
 )
+from vcot_lift.decompile.unfolding import closure
 from vcot_lift.smt.log import Log
-from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, split_implication, subterms
-from vcot_lift.verus.sst import Sst, Type
+from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, instantiate, split_implication, subterms
+from vcot_lift.verus.sst import UNKNOWN, Sst, Type
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!="}
+_RELATIONS = {"=": "==", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _MAXIMA = {str(2**bits - 1): f"u{bits}" for bits in (32, 64, 128)} | {
     str(2 ** (bits - 1) - 1): f"i{bits}" for bits in (32, 64, 128)
 }
@@ -39,7 +55,7 @@ class Printer:
         lookup: Callable[[Term], Expression | None],
         taken: Callable[[str], bool],
     ) -> None:
-        self._paths, self._lookup, self._taken = paths, lookup, taken
+        self._log, self._paths, self._lookup, self._taken = log, paths, lookup, taken
         self._applications = Applications(log, sst, paths, self.expression)
         self._bound: dict[Term, Expression] = {}
         self._triggers: list[Term] = []
@@ -47,7 +63,14 @@ class Printer:
     def formula(self, term: Term) -> str:
         return self.expression(term).value().text
 
-    def expression(self, term: Term) -> Expression:
+    def expression(self, term: Term, wanted: Type = UNKNOWN) -> Expression:
+        """`wanted` is the type that the context expects, which a closure's parameters are taken from."""
+        while is_function_box(term.op):
+            term = term.args[0]
+        if term.op.startswith(CLOSURE):
+            return self._closure(term, wanted)
+        if term.op.startswith(APPLY) and (function := self._lambda(term.args[0])):
+            return self.expression(instantiate(function, term.args[1:]))
         if term in self._triggers:
             self._triggers.remove(term)
             marked = self.expression(term)
@@ -68,20 +91,40 @@ class Printer:
         """Name a quantifier's variables. Returns the names, `|x: T|` with any trigger, and the body."""
         assert quantifier.binder is not None
         types = {t.args[0]: bare_type(t.args[1]) for t in subterms(quantifier.body) if t.op == "has_type"}
-        for variable, (_, sort) in zip(quantifier.variables, quantifier.binder.variables, strict=True):
-            type_ = types.get(variable) or {"Int": INT, "Bool": BOOL}.get(sort)
-            if type_ is None:
-                raise Unwritable
-            self._bound[variable] = Expression(self._fresh(source_name(variable.op), type_), type_)
-        variables = [self._bound[variable] for variable in quantifier.variables]
-        header = "|" + ", ".join(f"{v.text}: {self._paths.type(v.type)}" for v in variables) + "|"
+        native = {
+            Term(name): {"Int": INT, "Bool": BOOL}.get(sort, UNKNOWN)
+            for name, sort in quantifier.binder.variables
+        }
+        header = self._declare({variable: types.get(variable, type_) for variable, type_ in native.items()})
         body = _untyped(quantifier)
         trigger = quantifier.patterns[0].args if quantifier.patterns else ()
         if not body.quantified and set(subterms(body)).issuperset(trigger):
             self._triggers += trigger
         elif trigger:
             header += f" #![trigger {', '.join(self.expression(term).text for term in trigger)}]"
-        return [variable.text for variable in variables], header, body
+        return [self._bound[variable].text for variable in native], header, body
+
+    def _lambda(self, term: Term) -> Term | None:
+        while is_function_box(term.op):
+            term = term.args[0]
+        function = closure(term, self._log) if term.op.startswith(CLOSURE) else None
+        return function and Boxes(self._log, {}).plain(function)
+
+    def _closure(self, term: Term, wanted: Type) -> Expression:
+        function, signature = self._lambda(term), bare(wanted)
+        if function is None or signature.name != "spec_fn":
+            raise Unwritable
+        with self.scope():
+            header = self._declare(dict(zip(function.variables, signature.args, strict=False)))
+            body = self.expression(function.body, signature.args[-1]).converted(signature.args[-1])
+            return Expression(f"{header} {body.text}", signature, Precedence.OPEN)
+
+    def _declare(self, types: dict[Term, Type]) -> str:
+        for variable, type_ in types.items():
+            self._bound[variable] = Expression(self._fresh(source_name(variable.op), type_), type_)
+        return (
+            "|" + ", ".join(f"{self._bound[v].text}: {self._paths.type(t)}" for v, t in types.items()) + "|"
+        )
 
     def _fresh(self, wanted: str, type_: Type) -> str:
         used = {variable.text for variable in self._bound.values()}
@@ -110,7 +153,7 @@ class Printer:
             case "=>":
                 return infix(self._value(args[0]), "==>", self._value(args[1]), BOOL, Precedence.IMPLIES)
             case "=" | "<" | "<=" | ">" | ">=":
-                return self._comparison("==" if term.op == "=" else term.op, *args)
+                return self._comparison(_RELATIONS[term.op], *args)
             case "ext_eq":
                 return self._comparison("=~~=" if args[0].op == "true" else "=~=", *args[2:])
             case "ite":
@@ -131,11 +174,13 @@ class Printer:
         """`a <= b && b < c` is `a <= b < c`."""
         printed: list[Expression] = []
         for previous, part in zip([None, *parts], parts, strict=False):
-            if previous and {previous.op, part.op} <= {"<", "<="} and previous.args[1] is part.args[0]:
+            if previous and {previous.op, part.op} <= {"<", "<=", "="} and previous.args[1] is part.args[0]:
                 middle = self._value(part.args[0])
-                if middle.precedence is not Precedence.CAST and " as " not in middle.text[-9:]:
+                if is_integer(middle.type) and (part.op != "<" or not ends_in_cast(middle.text)):
                     last = self._value(part.args[1]).at_least(Precedence.SUM)
-                    printed[-1] = replace(printed[-1], text=f"{printed[-1].text} {part.op} {last}")
+                    printed[-1] = replace(
+                        printed[-1], text=f"{printed[-1].text} {_RELATIONS[part.op]} {last}"
+                    )
                     continue
             printed.append(self._value(part))
         return printed
@@ -179,8 +224,6 @@ class Printer:
             return self._operation(ARITHMETIC[op], args)
         if op == "const_int":
             return Expression(bare_type(args[0]).name, Type("usize"))
-        if is_function_box(op):
-            return self.expression(args[0])
         return None
 
     def _cast(self, term: Term) -> Expression:

@@ -21,6 +21,8 @@ from vcot_lift.verus.sst import Position, fields, position, solver_name, unquote
 
 _VERSION = re.compile(r"(?<=!)@\d+$|(?<=@)\d+$")
 _IDENTIFIER = re.compile(r'\(\s*VarIdent\s+"[^"]*"\s+\([^()]*\)\s*\)')
+_QUANTIFIER = re.compile(r"Bnd\s+Quant")
+_TYPING = ("has_type", "has_resolved", "uInv", "iInv")
 _MESSAGES = {
     "postcondition": "postcondition not satisfied",
     "entry": "invariant not satisfied before loop",
@@ -60,7 +62,11 @@ def align(query: Query, statements: list[Assume | Obligation], sites: list[Site]
     keys = [_key(query, statement) for statement in statements]
     matcher = SequenceMatcher(None, keys, [site.key for site in sites], autojunk=False)
     return {
-        statements[a + n]: sites[b + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)
+        statement: site
+        for tag, a, a_end, b, b_end in matcher.get_opcodes()
+        if a_end - a == b_end - b  # between two matches, as many on each side can only be each other
+        for statement, site in zip(statements[a:a_end], sites[b:b_end], strict=True)
+        if tag == "equal" or (isinstance(statement, Assume) and site.key[0] not in ("check", "requires"))
     }
 
 
@@ -71,11 +77,13 @@ def _key(query: Query, statement: Assume | Obligation) -> tuple[str, ...]:
     term = statement.term
     if statement.decides:
         return ("branch",)
+    if term.op == "fuel_bool" or (term.op == "exists" and "fuel_nat%" in repr(term)):
+        return ("fuel",)
     if term.op.startswith("ens%"):
         return ("ensures", _last_segment(term.op))
     if term.op == "=" and term.args[0].op in query.constants:
         return ("set", base_name(term.args[0].op))
-    return ("assume",)
+    return ("typing",) if term.op in _TYPING else ("quantified",) if term.quantified else ("assume",)
 
 
 def _last_segment(path: str) -> str:
@@ -113,11 +121,17 @@ class Outline:
                     yield from self._sites(branch) if branch != "None" else ()
             case ["Assume", expression]:
                 yield Site(self._assumed(expression, at), at)
+            case ["Fuel", *_]:
+                yield Site(("assume",), at)
             case ["Assert", _, message, _]:
                 note = unquoted(fields(message).get(":note", "assertion failed"))
                 yield Site(("check", note), at, Anchor.PROOF_END if ends_proof else Anchor.STATEMENT)
             case ["Assign", ":lhs", target, *_]:
                 yield Site(("set", self._mention(target, at)), at)
+            case ["Fuel", _, amount]:
+                yield from [Site(("fuel",), at)] * min(int(sexp.show(amount)), 2)
+            case ["AssertQuery", *_]:  # a query of its own, as an isolated loop is
+                self.loops[unquoted(span)] = list(self._sites(fields(statement)[":body"]))
             case ["Call", *_]:
                 yield from self._call(fields(statement), at)
             case ["Return", *_]:
@@ -146,7 +160,10 @@ class Outline:
                     return ("set", self._mention(left, at))
             case ["UnaryOpr", operator, operand] if "HasType" in sexp.items(operator):
                 self._mention(operand, at)
-        return ("assume",)
+                return ("typing",)
+            case ["UnaryOpr", operator, _] if "HasResolved" in sexp.items(operator):
+                return ("typing",)
+        return ("quantified",) if _QUANTIFIER.search(sexp.show(expression)) else ("assume",)
 
     def _call(self, call: dict[str, Sexp], at: Position | None) -> Iterator[Site]:
         name = _last_segment(sexp.show(call[":fun"]))

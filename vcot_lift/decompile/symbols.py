@@ -8,6 +8,7 @@ from vcot_lift.smt.terms import PATTERN, Term, subterms
 from vcot_lift.verus.sst import UNKNOWN, Type
 
 CURRENT, FUTURE, UPDATE_CURRENT = "mut_ref_current%", "mut_ref_future%", "mut_ref_update_current%"
+APPLY, CLOSURE = "%%apply%%", "%%lambda%%"
 CLIPS = ("uClip", "iClip", "nClip", "charClip")
 VIEW, VEC_LEN = "vstd!view.View.view.?", "vstd!std_specs.vec.spec_vec_len.?"
 ARITHMETIC = {
@@ -81,7 +82,7 @@ def is_writable(symbol: str) -> bool:
     """Whether Verus's syntax has a way to write this operator."""
     if symbol in _BUILT_IN or symbol.isdigit() or is_bound(symbol) or is_function_box(symbol):
         return True
-    if symbol.startswith("%%apply%%"):
+    if symbol.startswith((APPLY, CLOSURE)):
         return True
     return not symbol.startswith(_GENERATED) and (symbol.endswith(".?") or member(symbol) is not None)
 

@@ -126,6 +126,12 @@ class Log:
                 self._axioms[position] = read_term(self.commands[position].text).args[0]
         return [self._axioms[position] for position in positions]
 
+    def axiom_after(self, symbol: str) -> Term | None:
+        """The first assertion about a generated function, which follows its declaration and defines it."""
+        following = self.commands[self.commands.index(self.declarations[symbol]) :]
+        defining = (c.text for c in following if c.text.startswith("(assert") and symbol in c.text)
+        return next((read_term(text).args[0] for text in defining), None)
+
     def stating(self, qid: str) -> Command | None:
         return self.commands[positions[0]] if (positions := self._stating.get(qid)) else None
 

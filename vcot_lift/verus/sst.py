@@ -41,16 +41,18 @@ UNKNOWN = Type("?")
 
 
 class Position(NamedTuple):
-    """Where a span starts, as rustc counts."""
+    """Where a span starts and ends, as rustc counts."""
 
     file: str
     line: int
     column: int
+    end_line: int
+    end_column: int
 
 
 def position(span: str) -> Position | None:
     found = _SPAN.fullmatch(span.strip('"'))
-    return found and Position(found[1], int(found[2]), int(found[3]))
+    return found and Position(found[1], *map(int, found.groups()[1:]))
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,11 @@ class Sst:
                 of_trait=variant(record[":kind"]) != "Static",
             )
         return self._declarations.get(path)
+
+    def declared_at(self, path: str) -> Position | None:
+        """Where a function's signature stands."""
+        text = self._items.get(("FunctionSst", path))
+        return position(text.split('"', 2)[1]) if text else None
 
     def datatype(self, path: str) -> Datatype | None:
         if (text := self._items.get(("Datatype", path))) is None:

@@ -1,0 +1,54 @@
+"""Choose the long terms that steps repeat often enough to deserve a `let`, and name them."""
+
+from collections import Counter
+
+from vcot_lift.chain.steps import Steps, walk
+from vcot_lift.decompile.symbols import is_bound, rust_path
+from vcot_lift.smt.terms import Term, subterms
+
+_NAMES = {
+    "subrange": "segment", "take": "prefix", "skip": "suffix", "push": "extended", "add": "joined",
+    "update": "updated", "insert": "enlarged", "remove": "reduced", "filter": "filtered",
+    "map": "mapped", "map_values": "mapped", "union": "united", "reverse": "reversed", "new": "built",
+}  # fmt: skip
+_USES = 3
+
+
+def aliases(steps: Steps) -> dict[Term, str]:
+    """Collections built by vstd's operations, inner ones first, each with the name that we would like."""
+    chosen: list[Term] = []
+    while True:
+        uses: Counter[Term] = Counter()
+        for written in [
+            *(step.claim for step in walk(steps)),
+            *(arg for term in chosen for arg in term.args),
+        ]:
+            _count(written, chosen, uses)
+        frequent = [term for term, count in uses.items() if count >= _USES and _is_closed(term)]
+        if not frequent:
+            return {term: _name(term) for term in subterms(*chosen) if term in chosen}
+        chosen.append(frequent[0])
+
+
+def _count(term: Term, chosen: list[Term], uses: Counter[Term]) -> None:
+    if term not in chosen:
+        if term.op.startswith("vstd!") and _operation(term) in _NAMES:
+            uses[term] += 1
+        for arg in term.args[: 1 if term.binder else None]:
+            _count(arg, chosen, uses)
+
+
+def _is_closed(term: Term) -> bool:
+    return not any(is_bound(part.op) and not part.op.endswith("!") for part in subterms(term))
+
+
+def _operation(term: Term) -> str:
+    return rust_path(term.op).rpartition("::")[2]
+
+
+def _name(term: Term) -> str:
+    if _operation(term) != "subrange":
+        return _NAMES[_operation(term)]
+    start, end = term.args[-2:]
+    grown = end.op == "Add" and end.args[1].op == "1"
+    return "next_" * grown + ("prefix" if start.op == "0" else "segment")

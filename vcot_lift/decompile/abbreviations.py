@@ -1,0 +1,41 @@
+"""Fold definitions back up: a proof has `s.subrange(0, s.len() - 1)` for the author's `s.drop_last()`."""
+
+from vcot_lift.decompile.boxes import Boxes
+from vcot_lift.decompile.unfolding import definition
+from vcot_lift.smt.log import Query
+from vcot_lift.smt.terms import Term, substitute, subterms
+
+_WORTHWHILE = 3  # how many more symbols the body must have than the call
+
+
+class Abbreviations:
+    """The spec functions that one query mentions."""
+
+    def __init__(self, query: Query, boxes: Boxes) -> None:
+        self._by_head: dict[str, list[tuple[Term, Term]]] = {}
+        for symbol in dict.fromkeys(term.op for term in subterms(query.formula) if term.op.endswith(".?")):
+            if (axiom := definition(symbol, query.log)) and boxes.sort(axiom.body.args[0]) != "Bool":
+                call, body = map(boxes.plain, axiom.body.args)
+                whole = call.args == axiom.variables and set(subterms(body)).issuperset(call.args)
+                if whole and not body.quantified and _size(body) >= _size(call) + _WORTHWHILE:
+                    self._by_head.setdefault(body.op, []).append((call, body))
+
+    def fold(self, term: Term) -> Term:
+        for call, body in self._by_head.get(term.op, ()):
+            values: dict[Term, Term] = {}
+            if _match(body, term, call.args, values):
+                return substitute(call, values)
+        return term
+
+
+def _size(term: Term) -> int:
+    return sum(1 for _ in subterms(term))
+
+
+def _match(pattern: Term, term: Term, variables: tuple[Term, ...], values: dict[Term, Term]) -> bool:
+    if pattern in variables:
+        return values.setdefault(pattern, term) is term
+    same_shape = pattern.op == term.op and len(pattern.args) == len(term.args)
+    return same_shape and all(
+        _match(p, t, variables, values) for p, t in zip(pattern.args, term.args, strict=True)
+    )

@@ -1,0 +1,27 @@
+"""Tidy the arithmetic that instantiation leaves behind, such as `k + 0` and `i + 1 - 1`."""
+
+from vcot_lift.smt.terms import Term, rewrite
+
+_SIGNS = {"Add": 1, "Sub": -1}
+
+
+def folded(term: Term) -> Term:
+    return rewrite(term, _fold)
+
+
+def _fold(term: Term) -> Term:
+    if term.op not in _SIGNS:
+        return term
+    left, right = term.args
+    if term.op == "Add" and left.op == "0":
+        return right
+    if term.op == "Sub" and left is right:
+        return Term("0")
+    if not right.op.isdigit():
+        return term
+    offset = _SIGNS[term.op] * int(right.op)
+    if left.op in _SIGNS and left.args[1].op.isdigit():
+        left, offset = left.args[0], offset + _SIGNS[left.op] * int(left.args[1].op)
+    if left.op.isdigit() and int(left.op) + offset >= 0:
+        return Term(str(int(left.op) + offset))
+    return Term("Add" if offset > 0 else "Sub", left, Term(str(abs(offset)))) if offset else left

@@ -1,0 +1,34 @@
+"""Read back what Verus hid behind a generated symbol: a callee's postcondition, or a closure's body."""
+
+from vcot_lift.smt.log import Log
+from vcot_lift.smt.terms import Binder, Term, conjoin, conjuncts, instantiate, substitute
+
+
+def postcondition(assumption: Term, log: Log) -> Term:
+    """A call assumes `ens%f(..)`, which an axiom defines. Any other assumption is returned as it is."""
+    if assumption.op.startswith("ens%"):
+        for axiom in log.axioms(f"internal_{assumption.op.replace('%', '__')}_definition"):
+            if len(axiom.variables) == len(assumption.args):
+                parts = conjuncts(instantiate(axiom, assumption.args).args[1])
+                return conjoin(postcondition(part, log) for part in parts)  # an impl inherits its trait's
+    return assumption
+
+
+def definition(symbol: str, log: Log) -> Term | None:
+    """The quantified equation that defines a spec function which is not recursive."""
+    for axiom in log.axioms(f"internal_{symbol.replace('%', '__')}_definition"):
+        quantifier = axiom.args[1] if axiom.op == "=>" else axiom  # under the function's fuel
+        if quantifier.binder and quantifier.body.op == "=" and quantifier.body.args[0].op == symbol:
+            return quantifier
+    return None
+
+
+def closure(term: Term, log: Log) -> Term | None:
+    """`%%lambda%%N(captured)` as a lambda. Its axiom says `apply(lambda(captured), parameters) == body`."""
+    axiom = log.axiom_after(term.op)
+    if axiom is None or axiom.binder is None or axiom.body.op != "=":
+        return None
+    applied, body = axiom.body.args
+    captured = dict(zip(applied.args[0].args, term.args, strict=True))
+    parameters = tuple(pair for pair in axiom.binder.variables if Term(pair[0]) not in captured)
+    return Term("lambda", substitute(body, captured), binder=Binder(parameters))
