@@ -36,6 +36,10 @@ _UNKNOWN_OPTION = re.compile(r"^error: Unrecognized option", re.MULTILINE)
 _LINES_SHOWN = 12
 
 
+class TimedOut(ToolFailure):
+    """Verus was stopped before it gave a verdict."""
+
+
 @dataclass(frozen=True)
 class Crate:
     """What the user verifies: a crate-root file or a Cargo package, and their arguments to Verus."""
@@ -192,7 +196,7 @@ def _rustc_options(root: Path, args: Sequence[str]) -> Iterator[str]:
 
 def _read_run(finished: processes.Finished, crate: Crate, log_folder: Path, skipped: bool) -> Run:
     if finished.timed_out:
-        raise ToolFailure(
+        raise TimedOut(
             f"Verus did not finish {crate.root} in {finished.seconds:.0f} s; allow it longer with --timeout"
         )
     if crate.is_package:
