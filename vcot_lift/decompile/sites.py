@@ -21,7 +21,8 @@ from vcot_lift.verus.sst import Position, fields, position, solver_name, unquote
 
 _VERSION = re.compile(r"(?<=!)@\d+$|(?<=@)\d+$")
 _IDENTIFIER = re.compile(r'\(\s*VarIdent\s+"[^"]*"\s+\([^()]*\)\s*\)')
-_QUANTIFIER = re.compile(r"Bnd\s+Quant")
+_QUANTIFIER = re.compile(r"Bnd\s+Quant\s+\([^()]*\)\s+\(\s*\(")  # `assert .. by` makes one that binds nothing
+_TRUE = re.compile(r"\(\s*Exp\s+Const\s+\(\s*Constant\s+Bool\s+true")
 _TYPING = ("has_type", "has_resolved", "uInv", "iInv")
 _MESSAGES = {
     "postcondition": "postcondition not satisfied",
@@ -119,10 +120,8 @@ class Outline:
                 for branch in branches:
                     yield Site(("branch",), at)
                     yield from self._sites(branch) if branch != "None" else ()
-            case ["Assume", expression]:
+            case ["Assume", expression] if not _TRUE.match(sexp.show(unspanned(expression))):
                 yield Site(self._assumed(expression, at), at)
-            case ["Fuel", *_]:
-                yield Site(("assume",), at)
             case ["Assert", _, message, _]:
                 note = unquoted(fields(message).get(":note", "assertion failed"))
                 yield Site(("check", note), at, Anchor.PROOF_END if ends_proof else Anchor.STATEMENT)
