@@ -5,19 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal
 
 from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.lexer import leaves
-from vcot_lift.verus.syntax import Block, Function, Source, Span, Statement, walk
+from vcot_lift.verus.statements import CLAUSE_KEYWORDS
+from vcot_lift.verus.syntax import Block, Function, Item, Source, Span, Statement, walk
 
 HintKind = Literal["assertion", "invariant", "call", "reveal"]
 
 _INVARIANTS = ("invariant", "invariant_except_break", "invariant_ensures")
 _REVEALS = ("reveal", "reveal_with_fuel", "reveal_strlit")
-_NOT_LEMMAS = ("admit", "assume_", "hide")
+# What only looks like a lemma call: assumptions, and the parts of a signature in their older spelling.
+_NOT_LEMMAS = CLAUSE_KEYWORDS | {"admit", "assume_", "hide", "decreases_when", "decreases_by", "recommends_by"}
 _PROOF_MACRO = re.compile(r"calc|assert_\w+")
-_UNVERIFIED = {"external", "external_body"}
+_TRUSTING = ("axiom", "external", "external_body", "external_fn_specification")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +41,15 @@ def hints(source: Source) -> list[Hint]:
 
 
 def hints_of(function: Function) -> list[Hint]:
-    header = Cursor(function.nodes)
-    header.skip_attributes()
-    trusted = any(token.text in _UNVERIFIED for token in leaves(header.since(0)))
-    if trusted or function.body is None or not function.in_verus_macro:
+    if function.mode == "spec" or is_trusted(function) or not function.body or not function.in_verus_macro:
         return []
     return sorted(_hints_in(function.body, function, None), key=lambda hint: hint.span)
+
+
+def is_trusted(item: Item) -> bool:
+    """Whether Verus takes an item's contract on trust, and checks no body against it."""
+    header = takewhile(lambda node: node.text != "fn", item.nodes)
+    return item.keyword == "assume_specification" or any(token.text in _TRUSTING for token in leaves(header))
 
 
 def without(source: Source, gone: Collection[Hint]) -> str:
