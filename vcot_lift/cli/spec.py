@@ -50,7 +50,7 @@ def stress(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find a wrong output that a postcondition accepts, or prove that there is none. Exits 1 if any is weak."""
+    """Find a wrong output that a postcondition accepts, and exit 1, or prove that there is none."""
     from vcot_lift import spec
 
     paths = [path.resolve() for path in (file, suite, reduced) if path]
@@ -167,10 +167,9 @@ def _stressed(file: Path, result: Stressed) -> Iterator[str]:
         yield f"  real output    {target.outputs.to_rust(witness.output)}"
         yield f"  also accepted  {target.outputs.to_rust(witness.accepted)}"
     if result.full and result.reduced:
-        counts = (
-            "{valid} valid, {invalid} invalid and {unknown} unknown inputs kill {mutants_killed} of {mutants}"
-        )
-        yield f"  suite          {counts.format_map(result.full.counts())} mutants; reduced to {len(result.reduced.cases)}"
+        counts = "{valid} valid, {invalid} invalid and {unknown} unknown".format_map(result.full.counts())
+        yield f"  inputs         {counts}; reduced to {len(result.reduced.cases)}"
+        yield f"  mutants        {len(result.full.killed)} of {len(result.full.mutants)} killed"
 
 
 def _scored(result: Score) -> Iterator[str]:
@@ -184,12 +183,13 @@ def _scored(result: Score) -> Iterator[str]:
 
 def _inferred(result: Inferred) -> Iterator[str]:
     """Comments and then the clause, so that all of it can be pasted."""
-    yield f"// {result.label}: Verus {'accepts' if result.label == 'proved' else 'does not prove'} this clause"
+    verified = "accepts" if result.label == "proved" else "does not prove"
+    yield f"// {result.label}: Verus {verified} this clause"
     for name, measure in (("in the search", result.seen), ("held out", result.held_out)):
         yield (
-            f"// {name}: holds on {measure.inputs_accepted} of {measure.inputs} inputs, and rejects"
-            f" {measure.mutants_rejected} of {measure.mutants} mutants (left out: {measure.mutants_equivalent}"
-            f" that never differ, {measure.mutants_only_failing} that only fail)"
+            f"// {name}: holds on {measure.inputs_accepted} of {measure.inputs} inputs,"
+            f" and rejects {measure.mutants_rejected} of {measure.mutants} mutants (left out:"
+            f" {measure.mutants_equivalent} that never differ, {measure.mutants_only_failing} that only fail)"
         )
     if result.result_name:
         yield f"// name the result: -> ({result.result_name}: ..)"

@@ -17,6 +17,7 @@ from vcot_lift.spec.solver_models import ModelSearch
 from vcot_lift.spec.subset import objection
 from vcot_lift.spec.suite import Case
 from vcot_lift.spec.target import Target
+from vcot_lift.spec.tightness import TIGHT, TwoOutputs
 from vcot_lift.spec.types import Unsupported
 from vcot_lift.spec.values import Values, size
 from vcot_lift.spec.workshop import Pieces, Trial, Workshop
@@ -69,8 +70,9 @@ class Engine:
         )
 
     def _translate(self, pieces: Pieces) -> tuple[Trial, Log]:
-        # Verus writes no log for a module that has nothing to prove.
-        trial = self.ask({**pieces, "vcot_start": probes.lemma("vcot_start", [], [], [])}, logs=["smt"])
+        # Verus logs only a module that has something to prove, and only the bodies that it may reveal.
+        start = probes.lemma("vcot_start", [], [], [], probes.revelations(self.target))
+        trial = self.ask({**pieces, "vcot_start": start}, logs=["smt"])
         logs = [
             Log(name, text) for name, text in trial.run.logs.items() if name.endswith(f"{probes.MODULE}.smt2")
         ]
@@ -83,7 +85,7 @@ class Engine:
         target = self.target
         pre = self._definitions("vcot_pre", target.requires, post=False)
         post = self._definitions("vcot_post", target.ensures if with_post else [], post=True)
-        premise = probes.TwoOutputs(target, list(pre), list(post))
+        premise = TwoOutputs(target, list(pre), list(post))
         search = ModelSearch(target, premise)
         trial, log = self._translate(pre | post | (premise.tightness() if with_post else {}) | search.lemmas)
         if reasons := [trial.refused[name] for name in pre | post if name in trial.refused]:
@@ -92,7 +94,7 @@ class Engine:
             suggestions = search.suggestions(log, solver)
         evaluator = Evaluator(log)
         conditions = (Condition([evaluator.predicate(name) for name in names]) for names in (pre, post))
-        return Contract(next(conditions), next(conditions), probes.TIGHT in trial.proved, suggestions)
+        return Contract(next(conditions), next(conditions), TIGHT in trial.proved, suggestions)
 
     def postconditions(self, clauses: Iterable[str]) -> dict[str, Predicate | str]:
         """For each clause that someone proposed, how to decide it, or else what is wrong with it."""
@@ -166,7 +168,7 @@ def classify(pre: Condition, values: Values) -> Case:
 
 
 def execute(harness: Harness, cases: Sequence[Case], mutants: Sequence[Program]) -> dict[Case, list[Outcome]]:
-    """Fill in the outcomes and kills of the valid cases. Where there is an output, gives each mutant's too."""
+    """Fill in each valid case's outcome and kills. Gives the mutants' outcomes beside each output."""
     valid = [case for case in cases if case.valid]
     for case, outcome in zip(
         valid, harness.run([harness.real], [case.input for case in valid])[0], strict=True

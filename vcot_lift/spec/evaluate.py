@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -69,6 +70,10 @@ class Evaluator:
         self._steps = 0
         self._function = cache(self._new_function)
         self._rules = cache(self._read_rules)
+        self._higher_order: dict[str, Callable[..., Values]] = {
+            "seq::new": self._new_sequence,
+            "seq_lib::filter": self._filter,
+        }
         self._equations: dict[str, list[str]] = {}
         for command in log.commands:
             for symbol in set(_EQUATED.findall(command.text)):
@@ -100,7 +105,7 @@ class Evaluator:
         if op == "=>":
             return self._compile(Term("or", negate(term.args[0]), term.args[1]), bound)
         arguments = term.args
-        if (name := library_name(op)) in LIBRARY or name == "seq::new":
+        if (name := library_name(op)) in LIBRARY or name in self._higher_order:
             arguments = self._without_types(term)
         codes = [self._compile(argument, bound) for argument in arguments]
         if op in ("and", "or"):
@@ -139,8 +144,8 @@ class Evaluator:
             return lambda *_: True
         if symbol.startswith("%%array%%"):
             return lambda *items: items
-        if name == "seq::new":
-            return self._new_sequence
+        if name in self._higher_order:
+            return self._higher_order[name]
         defined = cache(lambda *arguments: self._unfold(symbol, arguments))
         if name == "view::view":
             return lambda kind, type_, value: (
@@ -150,6 +155,9 @@ class Evaluator:
 
     def _new_sequence(self, length: int, closure: Value) -> Values:
         return tuple(self._unfold(_APPLY, (closure, position)) for position in range(length))
+
+    def _filter(self, items: Values, closure: Value) -> Values:
+        return tuple(item for item in items if self._unfold(_APPLY, (closure, item)))
 
     def _of_datatype(self, symbol: str) -> Callable[..., Value] | None:
         constructors = self._log.constructors
@@ -247,7 +255,8 @@ class Evaluator:
         return domain
 
 
-class _Constant(NamedTuple):
+@dataclass(frozen=True)
+class _Constant:
     constant: Value
 
     def __call__(self, _: Scope) -> Value:

@@ -14,6 +14,7 @@ from vcot_lift.spec.search import Examples, Feedback, Proposer, Turn, search
 from vcot_lift.spec.target import ensures_text
 from vcot_lift.spec.templates import Enumerator
 from vcot_lift.spec.types import Unsupported
+from vcot_lift.spec.values import size
 
 if TYPE_CHECKING:
     from vcot_lift.model.client import Model
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 THRESHOLD = 90.0
 BUDGET = 12
 _HELD_OUT_EVERY = 3
+_ALWAYS_SEEN = 10  # The smallest inputs are edge cases, which nothing else stands in for.
 
 
 @dataclass(frozen=True)
@@ -106,10 +108,13 @@ def _examples(engine: Engine) -> tuple[Examples, Examples]:
         hidden = shuffled[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
         shown = [mutant for mutant in harness.others if mutant not in hidden]
         cases = engine.cases(contract.pre, contract.suggestions)
-        if not (outcomes := execute(harness, cases, shown)):
+        cases += engine.cases(contract.pre, avoid={case.input for case in cases})
+        valid = sorted((case for case in cases if case.valid), key=lambda case: size(case.input))
+        kept_back = valid[_ALWAYS_SEEN::2]
+        if not (outcomes := execute(harness, valid[:_ALWAYS_SEEN] + valid[_ALWAYS_SEEN + 1 :: 2], shown)):
             raise Unsupported(why_no_output(cases))
-        others = engine.cases(contract.pre, avoid={case.input for case in cases})
-        return Examples(target, outcomes, shown), Examples(target, execute(harness, others, hidden), hidden)
+        unseen = execute(harness, kept_back, hidden)
+    return Examples(target, outcomes, shown), Examples(target, unseen, hidden)
 
 
 def _proposer(examples: Examples, model: Model | None) -> Proposer:

@@ -8,6 +8,7 @@ from random import Random
 from typing import Literal
 
 from vcot_lift.spec.evaluate import Predicate
+from vcot_lift.spec.generate import near_outputs
 from vcot_lift.spec.harness import Failure, Outcome
 from vcot_lift.spec.mutants import Program
 from vcot_lift.spec.suite import Case
@@ -15,6 +16,7 @@ from vcot_lift.spec.target import Target
 from vcot_lift.spec.values import Values
 
 EXTRA_TURNS = 4
+_CALLS_VARIED = 20
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Feedback:
     clause: str
     fault: str | None = None
     rejects: frozenset[Program] = frozenset()
+    rejects_near: frozenset[int] = frozenset()
+    """The positions of the `Examples.near` that it rejects. They guide, and count for no score."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,12 @@ class Examples:
         self.target = target
         self.calls: list[tuple[Values, Values]] = [(case.input, case.output or ()) for case in outcomes]
         self.wrong: dict[Program, list[tuple[Values, Values]]] = {}
+        self.near: list[Values] = [
+            input_ + near
+            for input_, output in self.calls[:: 1 + len(self.calls) // _CALLS_VARIED]
+            for near in near_outputs(target.outputs, output)
+        ]
+        """Some inputs, each followed by outputs that are almost right."""
         self.equivalent = self.only_failing = 0
         for position, mutant in enumerate(mutants):
             differing = [
@@ -95,7 +105,8 @@ class Examples:
             if not (answer := holds(input_ + output)):
                 problem = "false" if answer is False else "unspecified, or too costly to decide,"
                 return Feedback(clause, f"it is {problem} when {self.show(input_, output)}")
-        return Feedback(clause, rejects=self.rejected_by(holds))
+        near = frozenset(position for position, call in enumerate(self.near) if holds(call) is False)
+        return Feedback(clause, None, self.rejected_by(holds), near)
 
     def rejected_by(self, holds: Predicate) -> frozenset[Program]:
         return frozenset(m for m, calls in self.wrong.items() if any(holds(i + o) is False for i, o in calls))

@@ -14,6 +14,7 @@ from vcot_lift.smt.solver import Rejected, Solver, Verdict
 from vcot_lift.spec import probes
 from vcot_lift.spec.generate import smallest
 from vcot_lift.spec.target import Target, Variables
+from vcot_lift.spec.tightness import SUFFIXES, TwoOutputs
 from vcot_lift.spec.types import BOOL, Collection, Record, Scalar, Type, parts, through
 from vcot_lift.spec.values import Value, Values, Variant, fits
 
@@ -31,11 +32,11 @@ class ModelSearch:
     Each number that makes up a small value is tied to an integer parameter, which a model gives directly.
     """
 
-    def __init__(self, target: Target, premise: probes.TwoOutputs) -> None:
+    def __init__(self, target: Target, premise: TwoOutputs) -> None:
         self._unknowns: list[str] = []
         self._ties: list[str] = []
         self._input = self._all(target.inputs, "")
-        self._outputs = [self._all(target.outputs, suffix) for suffix in premise.SUFFIXES]
+        self._outputs = [self._all(target.outputs, suffix) for suffix in SUFFIXES]
         signature = [*premise.signature, *(f"{name}: int" for name in self._unknowns)]
         given = [*self._ties, *premise.valid]
         self.lemmas = {

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations, product
+from collections.abc import Iterator
+from itertools import combinations, permutations, product, zip_longest
 
 from vcot_lift.spec.reduce import greedy_cover
 from vcot_lift.spec.search import Examples, History, Move
@@ -21,8 +21,9 @@ def _some(items: Term, body: str) -> str:
     return f"exists|i: int| 0 <= i < {items.length} && {body}"
 
 
-def _pairs(items: Term, relation: str) -> str:
-    return f"forall|i: int, j: int| 0 <= i < j < {items.length} ==> {items.trigger()} {relation} {items.trigger('j')}"
+def _pairs(items: Term, relation: str, of: str = "") -> str:
+    related = f"{items.trigger()}{of} {relation} {items.trigger('j')}{of}"
+    return f"forall|i: int, j: int| 0 <= i < j < {items.length} ==> {related}"
 
 
 def equations(output: Term, words: Vocabulary) -> Iterator[str]:
@@ -35,6 +36,10 @@ def equations(output: Term, words: Vocabulary) -> Iterator[str]:
     elif is_integer(output.type):
         yield from (f"{output.text} == {value}" for value in fitted(output, words.numbers, words.calls))
     yield from (f"{output.text} == {call}" for call in words.applications(output.type))
+
+
+def compositions(output: Term, words: Vocabulary) -> Iterator[str]:
+    """The output as a quantified fact, a count, or pieces of the inputs."""
     if output.type == BOOL:
         yield from (f"{output.text} == ({fact})" for fact in _facts(words))
     for items in words.sequences if is_integer(output.type) else ():
@@ -51,6 +56,8 @@ def _facts(words: Vocabulary) -> Iterator[str]:
         yield from (
             _pairs(items, relation) for relation in ("<=", "<", "!=", "==") if is_integer(items.element)
         )
+        if isinstance(items.element, Collection):
+            yield _pairs(items, "==", of="@.len()")
         for other in words.like(items):
             yield f"{items.text} == {other.text}"
             yield _some(items, f"{other.text}.contains({items.trigger()})")
@@ -106,6 +113,8 @@ def elementwise(output: Term, words: Vocabulary) -> Iterator[str]:
         values += [items.at(), items.at(f"{items.length} - 1 - i")]
         for old, new in permutations(words.operands(element), 2):
             values.append(f"(if {items.at()} == {old} {{ {new} }} else {{ {items.at()} }})")
+        for test, new in product(words.predicates(element), words.operands(element)):
+            values.append(f"(if {test.format(items.at())} {{ {new} }} else {{ {items.at()} }})")
     yield from (_each(output, f"{output.trigger()} == {value}") for value in values)
 
 
@@ -113,6 +122,11 @@ def properties(output: Term, words: Vocabulary) -> Iterator[str]:
     """What a search, an extreme or a selection satisfies."""
     if isinstance(output.type, Collection) and isinstance(output.element, Scalar):
         yield from _of_selection(output, words)
+        for rows in words.sequences:
+            if isinstance(rows.element, Collection) and rows.element.element == output.element:
+                yield _some(rows, f"{rows.trigger()}@ == {output.text}")
+                for order in ("<=", ">="):
+                    yield _each(rows, f"{rows.trigger()}@.len() {order} {output.length}")
     for items in words.sequences if is_integer(output.type) else ():
         if is_integer(items.element):
             yield _some(items, f"{items.trigger()} == {output.text}")
@@ -158,29 +172,30 @@ def absences(words: Vocabulary) -> Iterator[str]:
 
 
 class Enumerator:
-    """Probes one family of templates at a time, and submits few correct clauses that reject the most."""
+    """Probes one family of templates at a time, and submits few correct clauses that reject the most.
+
+    Mutants are few and crude, so it holds back until outputs that are almost right are rejected too.
+    """
 
     def __init__(self, examples: Examples) -> None:
         words = Vocabulary(examples)
-        families = [
-            [output.guarded(clause) for output in words.outputs for clause in family(output, words)]
-            for family in (equations, elementwise, properties, bounds)
-        ]
-        families[0] += absences(words)
-        self._probes = [list(dict.fromkeys(clauses))[:_PER_PROBE] for clauses in families if clauses]
+        self._everything = len(examples.wrong) + len(examples.near)
+        self._submitted: list[str] = []
+        self._probes = []
+        for family in (equations, elementwise, compositions, properties, bounds):
+            by_output = [[o.guarded(clause) for clause in family(o, words)] for o in words.outputs]
+            by_output.append(list(absences(words)) if family is properties else [])
+            # In turns, so that the limit leaves each output its likeliest clauses.
+            clauses = dict.fromkeys(clause for row in zip_longest(*by_output) for clause in row if clause)
+            self._probes += [list(clauses)[:_PER_PROBE]] * bool(clauses)
 
     def __call__(self, history: History) -> Move:
-        if history.turns and history.turns[-1].move.kind == "probe" and (clauses := _improvement(history)):
+        feedback = (item for turn in history.turns for item in turn.feedback if not item.fault)
+        correct = {item.clause: item.rejects | item.rejects_near for item in feedback}
+        is_exact = len(frozenset().union(*correct.values())) == self._everything
+        cover = greedy_cover(list(correct), correct.__getitem__) or list(correct)[:1]
+        clauses = [clause for clause in correct if clause in cover]
+        if clauses != self._submitted and (is_exact or not self._probes or history.turns_left == 1):
+            self._submitted = clauses
             return Move("submit", clauses)
         return Move("probe", self._probes.pop(0)) if self._probes else Move("stop")
-
-
-def _improvement(history: History) -> Sequence[str]:
-    correct = {
-        item.clause: item.rejects for turn in history.turns for item in turn.feedback if not item.fault
-    }
-    cover = set(greedy_cover(list(correct), correct.__getitem__)) or list(correct)[:1]
-    before = set().union(*(item.rejects for item in history.best.feedback)) if history.best else None
-    return (
-        [clause for clause in correct if clause in cover] if before != set().union(*correct.values()) else []
-    )

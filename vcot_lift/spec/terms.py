@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import combinations, islice, product
+from itertools import islice, permutations, product
 
 from vcot_lift.spec.generate import literal_values
 from vcot_lift.spec.mutants import without_proof
@@ -29,6 +29,7 @@ from vcot_lift.verus.lexer import tokenize
 _LENGTH = integer(False, 64, "nat")
 _MOST_LITERALS = 4
 _MOST_APPLICATIONS = 6
+_MOST_FITS = 3
 _DEEPEST = 2
 
 
@@ -70,7 +71,7 @@ class Term:
 
 
 class Vocabulary:
-    """What a function's clauses can speak of: its inputs and outputs, its literals and the file's spec functions."""
+    """What a function's clauses can speak of: its variables, its literals and the file's spec functions."""
 
     def __init__(self, examples: Examples) -> None:
         self._target = target = examples.target
@@ -142,11 +143,15 @@ class Vocabulary:
             tests += [f"{{}} {order} {operand.replace('{', '{{').replace('}', '}}')}" for order in orders]
             if is_integer(type_) and operand not in ("0", "1"):
                 tests += [f"{{}} % {operand} {order} 0" for order in ("==", "!=")]
+        return self.predicates(type_) + tests
+
+    def predicates(self, type_: Type) -> list[str]:
+        """Those `tests` that are spec functions of the file."""
         unary = [f for f in self._functions if f.return_type == "bool" and len(f.parameters) == 1]
-        return [f"{f.name}({{}})" for f in unary if f.parameters[0].type == type_.rust] + tests
+        return [f"{f.name}({{}})" for f in unary if f.parameters[0].type == type_.rust]
 
     def applications(self, result: Type, index: str | None = None) -> Iterator[str]:
-        """Calls of the file's spec functions that could equal a `result`, on the inputs or else on `index`."""
+        """Calls of spec functions that could equal a `result`, on the inputs or else on `index`."""
         for function in self._functions:
             if _stands_for(function.return_type or "", result):
                 choices = [self._arguments(parameter.type, index) for parameter in function.parameters]
@@ -188,15 +193,17 @@ def fitted(output: Term, numbers: Sequence[Term], calls: Sequence[Values]) -> It
         yield str(*constant)
         return
     columns = {number.text: [number.value(call) for call, _ in observed] for number in numbers}
-    for (left, xs), (right, ys) in combinations(list(columns.items()), 2):
-        for sign, combine in (("+", int.__add__), ("-", int.__sub__), ("*", int.__mul__)):
-            columns[f"({left} {sign} {right})"] = list(map(combine, xs, ys))
+    for (left, xs), (right, ys) in permutations(list(columns.items()), 2):
+        for sign, combine in (("-", int.__sub__), ("+", int.__add__), ("*", int.__mul__)):
+            if sign == "-" or f"{right} {sign} {left}" not in columns:
+                columns[f"{left} {sign} {right}"] = list(map(combine, xs, ys))
+    lines = []
     for text, xs in columns.items():
         if line := _line(set(zip(xs, (value for _, value in observed), strict=True))):
             slope, offset = line
-            scaled = text.removeprefix("(").removesuffix(")") if text[0] == "(" else text
-            scaled = scaled if slope == 1 else f"{slope} * {text}"
-            yield f"{scaled} {'-' if offset < 0 else '+'} {abs(offset)}" if offset else scaled
+            scaled = text if slope == 1 else f"{slope} * ({text})" if " " in text else f"{slope} * {text}"
+            lines.append(f"{scaled} {'-' if offset < 0 else '+'} {abs(offset)}" if offset else scaled)
+    yield from sorted(lines, key=len)[:_MOST_FITS]
 
 
 def _line(points: set[tuple[int, int]]) -> tuple[int, int] | None:

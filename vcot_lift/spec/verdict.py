@@ -84,7 +84,7 @@ def _witnesses(engine: Engine, contract: Contract, found: Candidates) -> dict[st
             pairs += [(case, answers[answer])] if answer in answers else []
         if len(chosen[True]) == _CLAIMS:
             break
-    witnesses = {}
+    witnesses: dict[str, Witness] = {}
     for case, output in (chosen[True] + ([] if contract.fixes_output else chosen[None]))[:_CLAIMS]:
         name = f"vcot_witness_{len(witnesses)}"
         lemma = probes.claim(engine.target, name, case.input, output)
