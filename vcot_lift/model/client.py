@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, Self, TypeVar
@@ -9,6 +10,7 @@ from typing import Any, Self, TypeVar
 import anthropic
 from pydantic import BaseModel, ValidationError
 
+from vcot_lift.model import batches
 from vcot_lift.model.errors import ModelError, TooLarge, UnreadableReply
 from vcot_lift.model.prompts import Prompt
 from vcot_lift.model.records import CachedReply, Transcript
@@ -68,6 +70,24 @@ class Model:
             cached.write(reply.text)
         self._record(prompt, reply)
         return answer
+
+    def submit(self, prompts: Mapping[str, Prompt], schema: type[Schema]) -> Iterator[str]:
+        """Put questions, by their ids, into batches, and yield the id of each. No budget limits these."""
+        limit = {"max_tokens": self.settings.max_tokens}
+        requests = ((name, _request(self.settings.model, p, schema) | limit) for name, p in prompts.items())
+        return batches.submit(self._service, requests)
+
+    def collect(self, batch: str, schema: type[Schema]) -> dict[str, Schema | ModelError] | None:
+        """The answers of a batch by their ids, or None until it has ended."""
+        if not batches.has_ended(self._service, batch):
+            return None
+        answers: dict[str, Schema | ModelError] = {}
+        for name, reply in batches.replies(self._service, batch).items():
+            try:
+                answers[name] = _parse(_complete_text(reply), schema) if isinstance(reply, Reply) else reply
+            except ModelError as error:
+                answers[name] = error
+        return answers
 
     def _record(
         self, prompt: Prompt, reply: Reply, *, cached: bool = False, error: str | None = None

@@ -3,9 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import anthropic
 from anthropic.types import MessageDeltaUsage, RawMessageStreamEvent
@@ -17,6 +17,8 @@ from vcot_lift.model.retries import BrokenStream, retrying
 from vcot_lift.model.settings import ModelSettings
 from vcot_lift.model.usage import Ledger, Usage
 from vcot_lift.processes import stopping
+
+Result = TypeVar("Result")
 
 _KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 # Local servers want no key, but the SDK sends nothing without one.
@@ -47,14 +49,14 @@ class Reply:
         for event in events:
             _check_not_stopping()
             if event.type == "message_start":
-                self._count(event.message.usage)
+                self.count(event.message.usage)
             elif event.type == "content_block_delta" and event.delta.type == "text_delta":
                 self.text += event.delta.text
             elif event.type == "message_delta":
                 self.stop_reason = event.delta.stop_reason
-                self._count(event.usage)
+                self.count(event.usage)
 
-    def _count(self, usage: MessageUsage | MessageDeltaUsage) -> None:
+    def count(self, usage: MessageUsage | MessageDeltaUsage) -> None:
         # Later figures are running totals, and leave out what they do not know.
         for theirs, ours in _TOKEN_FIELDS.items():
             if count := getattr(usage, theirs, None):
@@ -83,8 +85,12 @@ class Service:
 
     def send(self, request: dict[str, Any]) -> Reply:
         """The whole reply to `request`, which has every parameter but `max_tokens`."""
+        return self.call(lambda _: self._attempt(request))
+
+    def call(self, action: Callable[[anthropic.Anthropic], Result]) -> Result:
+        """Use the SDK, with retries. Whatever goes wrong is a `ModelError`."""
         try:
-            return retrying(self._settings)(self._attempt, request)
+            return retrying(self._settings)(self._authenticated, action)
         except (anthropic.AnthropicError, BrokenStream) as error:
             # The SDK's exception holds the request, and so the key.
             raise self._explain(error) from None
@@ -119,15 +125,20 @@ class Service:
         return reply
 
     def _open(self, request: dict[str, Any], max_tokens: int) -> anthropic.Stream[RawMessageStreamEvent]:
+        events = self._authenticated(
+            lambda c: c.messages.create(**request, max_tokens=max_tokens, stream=True)
+        )
+        return cast("anthropic.Stream[RawMessageStreamEvent]", events)
+
+    def _authenticated(self, action: Callable[[anthropic.Anthropic], Result]) -> Result:
         try:
-            events = self._client.messages.create(**request, max_tokens=max_tokens, stream=True)
+            return action(self._client)
         except TypeError as error:
             if "authentication" not in str(error):
                 raise
             raise ServiceFailed("no API key: set ANTHROPIC_API_KEY, or give --base-url") from None
         except UnicodeEncodeError:
             raise ServiceFailed("the API key holds a character that is not ASCII") from None
-        return cast("anthropic.Stream[RawMessageStreamEvent]", events)
 
     def _explain(self, error: Exception) -> ModelError:
         if isinstance(error, anthropic.APIError):
