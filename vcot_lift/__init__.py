@@ -7,26 +7,57 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from vcot_lift.dataset.bench import build_bench
+    from vcot_lift.dataset.export import export_dataset
+    from vcot_lift.dataset.records import build_dataset
+    from vcot_lift.dataset.run import run_bench
+    from vcot_lift.dataset.scoring import score_bench
+    from vcot_lift.dataset.stats import dataset_stats
     from vcot_lift.errors import BadInput, Refused, ToolFailure, VcotError
+    from vcot_lift.explain.records import Explanation
+    from vcot_lift.explain.start import explain_program, trim
+    from vcot_lift.explain.trimming import Trim
     from vcot_lift.proof.load import read_proof_file
+    from vcot_lift.stages.compare import check
     from vcot_lift.stages.pipeline import Lift
     from vcot_lift.stages.start import capture, lift
 
 __version__ = "0.1.0"
 __all__ = [
     "BadInput",
+    "Explanation",
     "Lift",
     "Refused",
     "ToolFailure",
+    "Trim",
     "VcotError",
+    "build_bench",
+    "build_dataset",
     "capture",
+    "check",
+    "dataset_stats",
+    "export_dataset",
+    "explain_program",
     "lift",
     "read_proof_file",
+    "trim",
+    "run_bench",
+    "score_bench",
 ]
 
 _HOMES = {
+    "dataset.bench": ("build_bench",),
+    "dataset.export": ("export_dataset",),
+    "dataset.records": ("build_dataset",),
+    "dataset.run": ("run_bench",),
+    "dataset.scoring": ("score_bench",),
+    "dataset.stats": ("dataset_stats",),
     "errors": ("BadInput", "Refused", "ToolFailure", "VcotError"),
+    "explain.records": ("Explanation",),
+    "explain.start": ("explain_program", "trim"),
+    "explain.trimming": ("Trim",),
     "proof.load": ("read_proof_file",),
+    "stages.compare": ("check",),
     "stages.pipeline": ("Lift",),
     "stages.start": ("capture", "lift"),
 }

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from vcot_lift import __version__
-from vcot_lift.cli import lift, proof, setup, spec
+from vcot_lift.cli import bench, check, dataset, explain, lift, proof, setup, spec
 from vcot_lift.cli.common import VerusCommand
 from vcot_lift.errors import ToolFailure, VcotError
 
@@ -27,7 +27,12 @@ app = typer.Typer(
 
 app.command(cls=VerusCommand)(lift.lift)
 app.command(cls=VerusCommand)(lift.capture)
+app.command(cls=VerusCommand)(check.check)
 app.command()(proof.proof)
+app.command(cls=VerusCommand)(explain.explain)
+app.command(cls=VerusCommand)(explain.trim)
+app.add_typer(dataset.app, name="dataset")
+app.add_typer(bench.app, name="bench")
 app.add_typer(spec.app, name="spec")
 app.command()(setup.doctor)
 app.command()(setup.install_verus)

@@ -90,7 +90,7 @@ class Service:
     def call(self, action: Callable[[anthropic.Anthropic], Result]) -> Result:
         """Use the SDK, with retries. Whatever goes wrong is a `ModelError`."""
         try:
-            return retrying(self._settings)(self._authenticated, action)
+            return retrying(self._settings)(lambda: self._authenticated(action))
         except (anthropic.AnthropicError, BrokenStream) as error:
             # The SDK's exception holds the request, and so the key.
             raise self._explain(error) from None

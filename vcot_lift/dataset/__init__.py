@@ -1,0 +1,1 @@
+"""Supervision data and the benchmark: batch runs, records, exports, holes and scoring."""

@@ -1,0 +1,89 @@
+"""One resumable pass over many inputs, which leaves a row for each of them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol, TypeVar
+
+from vcot_lift.dataset.jsonl import Entry, digest, open_journal
+from vcot_lift.dataset.workers import Failure, Pool, Reason
+
+Progress = Callable[[str], None]
+
+
+class Outcome(Entry):
+    status: Literal["verified", "solver-checked"] | Reason
+    error: str = ""
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+Job = TypeVar("Job", bound=Named)
+Job_contra = TypeVar("Job_contra", contravariant=True)
+Row = TypeVar("Row", bound=Outcome)
+Row_co = TypeVar("Row_co", covariant=True)
+
+
+class Recipe(Protocol[Job_contra, Row_co]):
+    """What to make of each input. A row is made again when the `repr` of either changes."""
+
+    @property
+    def seconds(self) -> float: ...
+
+    def make(self, job: Job_contra, /) -> Row_co:
+        """Runs in another process."""
+
+    def failed(self, job: Job_contra, failure: Failure, /) -> Row_co: ...
+
+
+@dataclass
+class Tally:
+    statuses: Counter[str] = field(default_factory=Counter)
+    reused: int = 0
+    dropped: list[str] = field(default_factory=list)
+    """The rows of an earlier run whose inputs are gone."""
+
+
+def update(
+    path: Path,
+    schema: type[Row],
+    names: Collection[str],
+    load: Callable[[str], Job],
+    recipe: Recipe[Job, Row],
+    pool: Pool,
+    progress: Progress,
+    settled: Callable[[Row], None] = lambda _: None,
+) -> Tally:
+    """Bring the journal at `path` up to date. `settled` sees each row that it ends with, old or new."""
+    tally = Tally()
+
+    def settle(row: Row) -> None:
+        settled(row)
+        tally.statuses[row.status] += 1
+        progress(
+            f"{tally.statuses.total():,} of {len(names):,} done, {tally.statuses['verified']:,} verified"
+        )
+
+    def is_current(row: Row) -> bool:
+        if row.id not in names:
+            tally.dropped.append(row.id)
+        elif row.status != "failed" and row.key == digest(load(row.id), recipe):
+            settle(row)
+            tally.reused += 1
+            return True
+        return False
+
+    with open_journal(path, schema, is_current) as journal:
+        jobs = (load(name) for name in names if name not in journal)
+        for job, result in pool.map(recipe.make, jobs, recipe.seconds):
+            row = recipe.failed(job, result) if isinstance(result, Failure) else result
+            row.key = digest(job, recipe)
+            settle(row)
+            journal.add(row)
+    return tally

@@ -1,0 +1,151 @@
+"""Building a benchmark: cut each program's tasks, and ask Verus whether their holes matter to it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+from vcot_lift.dataset.batch import Outcome, Progress, Tally, update
+from vcot_lift.dataset.holes import Holed
+from vcot_lift.dataset.jsonl import read_rows, write_rows
+from vcot_lift.dataset.programs import Program, Verifier, find_programs, remove_output
+from vcot_lift.dataset.tasks import (
+    FOLDERS,
+    ORIGINALS,
+    STRATA,
+    TASKS,
+    Task,
+    cut_tasks,
+    is_released,
+    read_released,
+)
+from vcot_lift.dataset.workers import Failure, open_pool
+from vcot_lift.errors import BadInput
+from vcot_lift.files import write_atomic
+from vcot_lift.verus.run import TimedOut
+
+PROGRAMS = "programs.jsonl"
+
+_RUNS_ALLOWED = 50  # each has its own limit; this bounds a program whose every run is slow
+_VERDICT_ONLY = ("--multiple-errors=0", "--no-auto-recommends-check")
+
+
+@dataclass(frozen=True)
+class Stratum:
+    dimension: str
+    stratum: str
+    tasks: int
+    verify_empty: int
+
+
+@dataclass(frozen=True)
+class Built:
+    programs: Tally
+    strata: list[Stratum]
+
+
+class _Cut(Outcome):
+    tasks: Sequence[Task] = ()
+
+
+@dataclass(frozen=True)
+class _Original:
+    program: Program
+    tasks: list[Task] | None
+    """Given, if they were read from the released layout."""
+
+    @property
+    def name(self) -> str:
+        return self.program.name
+
+
+def build_bench(
+    folder: str | PathLike[str],
+    output: str | PathLike[str],
+    *,
+    released_layout: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    verus: Path | None = None,
+    verus_args: Sequence[str] = (),
+    timeout: float | None = None,
+    progress: Progress = lambda _: None,
+) -> Built:
+    """Cut tasks from the programs under `folder`, or take those of a folder in the released layout.
+
+    It does only what an earlier call has not. `timeout` is for one run of Verus.
+    """
+    folder, output = Path(folder), Path(output)
+    given: dict[str, list[Task]] = defaultdict(list)
+    if importing := is_released(folder):
+        for task in read_released(folder):
+            given[task.program].append(task)
+    layout = [output / name for name in (ORIGINALS, *FOLDERS.values())]
+    inputs = find_programs(folder / ORIGINALS if importing else folder, layout)
+    verifier = Verifier.of(verus, verus_args, timeout)
+
+    def load(name: str) -> _Original:
+        return _Original(Program.read(inputs[name], name), given[name] if importing else None)
+
+    with open_pool(jobs, scheduler) as pool:
+        recipe = _Cutting(verifier, verifier.versions(pool), seed)
+        tally = update(output / PROGRAMS, _Cut, inputs, load, recipe, pool, progress)
+    return Built(tally, _publish(output, released_layout))
+
+
+def _publish(output: Path, released_layout: bool) -> list[Stratum]:
+    def tasks() -> Iterator[Task]:
+        return (task for cut in read_rows(output / PROGRAMS, _Cut) for task in cut.tasks)
+
+    def files(task: Task) -> dict[str, str]:
+        return {f"{task.id}.rs": task.text, f"{ORIGINALS}/{task.program}": task.reference}
+
+    for task in read_rows(output / TASKS, Task) if (output / TASKS).exists() else ():
+        for name in files(task):
+            remove_output(output, name)
+    write_rows(output / TASKS, tasks())
+    counts, empty = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for task in tasks():
+        counts[task.dimension, task.stratum] += 1
+        empty[task.dimension, task.stratum] += bool(task.verifies_empty)
+        for name, text in files(task).items() if released_layout else ():
+            write_atomic(output / name, text)
+    return [Stratum(d, s, counts[d, s], empty[d, s]) for d, strata in STRATA.items() for s in strata]
+
+
+@dataclass(frozen=True)
+class _Cutting:
+    verifier: Verifier
+    versions: dict[str, str]
+    seed: int
+
+    @property
+    def seconds(self) -> float:
+        return self.verifier.timeout * _RUNS_ALLOWED
+
+    def make(self, original: _Original) -> _Cut:
+        program = original.program
+        if program.error:
+            raise BadInput(program.error)
+        self.verifier.run(program.name, program.text).require_verified(program.name)
+
+        @cache
+        def verifies(text: str) -> bool:
+            try:
+                return self.verifier.run(program.name, text, *_VERDICT_ONLY).verified
+            except TimedOut:
+                return False
+
+        tasks = list(cut_tasks(program, self.seed)) if original.tasks is None else original.tasks
+        for task in tasks:
+            task.verus_args = list(self.verifier.args)
+            task.verifies_empty = verifies(Holed(task.text, task.reference).empty())
+        return _Cut(id=program.name, status="verified", tasks=tasks)
+
+    def failed(self, original: _Original, failure: Failure) -> _Cut:
+        return _Cut(id=original.name, status=failure.status, error=failure.error)

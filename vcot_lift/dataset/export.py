@@ -1,0 +1,177 @@
+"""Training examples from a dataset, in the forms that fine-tuning tools read."""
+
+from __future__ import annotations
+
+import json
+import random
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+from vcot_lift.dataset.batch import Progress
+from vcot_lift.dataset.choices import Form
+from vcot_lift.dataset.jsonl import digest
+from vcot_lift.dataset.programs import Verifier, remove_output
+from vcot_lift.dataset.records import Record, verified_lifts
+from vcot_lift.dataset.workers import Failure, open_pool
+from vcot_lift.errors import BadInput, ToolFailure
+from vcot_lift.files import write_atomic
+from vcot_lift.verus.hints import hints, without
+from vcot_lift.verus.lexer import tokenize
+from vcot_lift.verus.run import TimedOut
+from vcot_lift.verus.syntax import Source, Span
+
+FORMAT = 1
+SPLITS = ("train", "validation", "test")
+
+Example = dict[str, Any]
+
+_LIFT = "Write out the reasoning that verifies this Verus program, as proof steps. Change nothing else."
+_NEXT = "Here is a Verus program, then its proof as written out so far. Write the next proof step."
+_REPAIR = "Verus rejects this program. Repair its proof, and change nothing else."
+_BREAKS_TRIED = 4  # each costs a run of Verus
+
+
+def export_dataset(
+    dataset: str | PathLike[str],
+    output: str | PathLike[str],
+    form: Form | str = Form.PAIRS,
+    *,
+    validation: float = 0.1,
+    test: float = 0.1,
+    seed: int = 0,
+    jobs: int | None = None,
+    verus: Path | None = None,
+    timeout: float | None = None,
+    progress: Progress = lambda _: None,
+) -> dict[str, int]:
+    """Write `train.jsonl`, `validation.jsonl` and `test.jsonl` into `output`, and count their examples."""
+    if not (validation >= 0 and test >= 0 and validation + test <= 1):
+        raise BadInput("--validation and --test are shares of the data, so together they are from 0 to 1")
+    lifts, counts = verified_lifts(Path(dataset)), Counter[str]()
+    if Form(form) is Form.REPAIR:
+        made = _all_repairs(lifts, seed, jobs, verus, timeout)
+    else:
+        made = ((record, _WRITERS[Form(form)](record, lift)) for record, lift in lifts)
+    with ExitStack() as stack:
+        drafts: dict[str, IO[bytes]] = {s: stack.enter_context(tempfile.TemporaryFile()) for s in SPLITS}
+        for record, examples in made:
+            group = group_of(record.source)
+            draw = random.Random(f"{seed} {group}").random()
+            split = "test" if draw < test else "validation" if draw < test + validation else "train"
+            origin = {
+                "format": FORMAT,
+                "id": record.id,
+                "group": group,
+                "model_written": record.model_written,
+            }
+            for example in examples:
+                drafts[split].write(json.dumps(origin | example).encode() + b"\n")
+                counts[split] += 1
+            progress(f"{counts.total():,} examples")
+        for split, draft in drafts.items():
+            draft.seek(0)
+            if counts[split]:
+                write_atomic(Path(output, f"{split}.jsonl"), draft)
+            else:  # `datasets` refuses an empty file
+                remove_output(Path(output), f"{split}.jsonl")
+    return {split: counts[split] for split in SPLITS}
+
+
+def group_of(program: str) -> str:
+    """The same for programs that differ only in names, comments, strings and layout."""
+    # Blanking names, unlike numbering them, also withstands a renaming in one function alone.
+    tokens = (token for token in tokenize(program) if token.text != ",")
+    return digest([t.kind if t.kind in ("name", "lifetime", "string") else t.text for t in tokens])[:16]
+
+
+def _pairs(record: Record, lift: str) -> Iterator[Example]:
+    if record.steps:
+        yield {"prompt": f"{_LIFT}\n\n{_fenced(record.source)}", "completion": _fenced(lift)}
+
+
+def _chats(record: Record, lift: str) -> Iterator[Example]:
+    for pair in _pairs(record, lift):
+        turns = (("user", pair["prompt"]), ("assistant", pair["completion"]))
+        yield {"messages": [{"role": role, "content": content} for role, content in turns]}
+
+
+def _next_steps(record: Record, lift: str) -> Iterator[Example]:
+    """One example for each step that is not inside another."""
+    source, written = Source(lift), 0
+    for step in sorted(record.steps, key=lambda step: step.line):
+        start, end = _extent(source, step.line, step.text)
+        if start >= written:
+            function = source.function_at(start)
+            so_far = lift[function.start if function else start : start].rstrip()
+            prompt = f"{_NEXT}\n\n{_fenced(record.source)}\n\n{_fenced(so_far)}"
+            yield {"prompt": prompt, "completion": lift[start:end], "kind": step.kind, "line": step.line}
+            written = end
+
+
+def _extent(source: Source, line: int, header: str) -> Span:
+    """The whole of the step that begins on `line`: a statement, a lemma, or else just its `header`."""
+    margin = source.offset(line, 1)
+    start = margin + len(source.text[margin:]) - len(source.text[margin:].lstrip(" \t"))
+    block = source.block_at(start)
+    whole = block.statement_at(start) if block else source.function_at(start)
+    return Span(start, whole.end if whole and whole.start == start else start + len(header))
+
+
+_WRITERS = {Form.PAIRS: _pairs, Form.CHAT: _chats, Form.NEXT_STEP: _next_steps}
+
+
+@dataclass(frozen=True)
+class _Breaking:
+    record: Record
+    lift: str
+    verifier: Verifier
+    seed: int
+
+
+def _all_repairs(
+    lifts: Iterable[tuple[Record, str]],
+    seed: int,
+    jobs: int | None,
+    verus: Path | None,
+    timeout: float | None,
+) -> Iterator[tuple[Record, Iterable[Example]]]:
+    plain = Verifier.of(verus, (), timeout)
+    work = (_Breaking(r, lift, Verifier.of(verus, r.verus_args, timeout), seed) for r, lift in lifts)
+    with open_pool(jobs) as pool:
+        plain.versions(pool)
+        for job, examples in pool.map(_repairs, work, plain.timeout * _BREAKS_TRIED, in_order=True):
+            if isinstance(examples, Failure):
+                raise ToolFailure(f"cannot make repairs of {job.record.id}: {examples.error}")
+            yield job.record, examples
+
+
+def _repairs(job: _Breaking) -> list[Example]:
+    """Take out one of the author's hints, and see what Verus says. It would not miss one of our steps."""
+    source, examples = Source(job.lift), []
+    authors = [hint for hint in hints(source) if job.lift[slice(*hint.span)] in job.record.source]
+    random.Random(f"{job.seed} {job.record.source_sha256}").shuffle(authors)
+    for hint in authors[:_BREAKS_TRIED]:
+        broken = without(source, [hint])
+        try:
+            errors = job.verifier.run(job.record.id, broken).errors
+        except TimedOut:  # Without its hint a proof may never end, and then there is no diagnostic.
+            continue
+        if diagnostics := "".join(error.rendered for error in errors).rstrip():
+            prompt = f"{_REPAIR}\n\n{_fenced(broken)}\n\n{_fenced(diagnostics, 'text')}"
+            parts = {"broken": broken, "diagnostics": diagnostics, "fixed": job.lift}
+            examples.append({"prompt": prompt, "completion": _fenced(job.lift), **parts})
+    return examples
+
+
+def _fenced(text: str, language: str = "rust") -> str:
+    """A Markdown code block that nothing in `text` can close."""
+    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
+    body = text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip("\n")
+    return f"{fence}{language}\n{body}\n{fence}"

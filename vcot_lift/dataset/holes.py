@@ -1,0 +1,196 @@
+"""The paper's semantic blocks, and a program with holes in place of some of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Literal
+
+from vcot_lift.verus import gate
+from vcot_lift.verus.gate.refusal import Objection
+from vcot_lift.verus.gate.steps import check_lemma
+from vcot_lift.verus.gate.words import names_in, vocabulary
+from vcot_lift.verus.hints import cuts, hints_of
+from vcot_lift.verus.lexer import SyntaxFault, Token, leaves, tokenize
+from vcot_lift.verus.statements import CLAUSE_KEYWORDS
+from vcot_lift.verus.syntax import Block, Function, Source, Span, Statement, walk
+
+Kind = Literal["assertion", "invariant", "lemma"]
+
+MARKERS: dict[Kind, str] = {
+    "assertion": "// Fill in a block of assertions here to complete the proof",
+    "invariant": "// Fill in loop invariants here",
+    "lemma": "// Complete the lemma function below",
+}
+_REST_OF_LINE = re.compile(r"[ \t]*(?://[^\r\n]*)?(?=(\r?\n)?)")
+
+
+@dataclass(frozen=True)
+class ProofBlock:
+    """One lemma, one loop's invariants, or the assertions between two executable statements."""
+
+    kind: Kind
+    function: Function
+    spans: tuple[Span, ...]
+    """Several, if ghost code that must stay comes between. For a lemma, what its braces hold."""
+    with_contract: bool = False
+    """A helper lemma's contract is proof too. That of any other is a specification, and stays."""
+
+
+def proof_blocks(source: Source) -> list[ProofBlock]:
+    """In source order. Only what the gate would let a completion put back is in a block."""
+    found = [block for function in source.functions for block in _blocks_of(function, source)]
+    if not _may_go(source, found):
+        kept = ([s for s in block.spans if _may_go(source, [replace(block, spans=(s,))])] for block in found)
+        found = [replace(b, spans=tuple(spans)) for b, spans in zip(found, kept, strict=True) if spans]
+    return sorted(found, key=lambda block: block.spans)
+
+
+def with_holes(source: Source, blocks: Iterable[ProofBlock]) -> str:
+    """The text with the released benchmark's markers in place of `blocks`."""
+    return _spliced(source.text, [edit for block in blocks for edit in _edits(source, block)])
+
+
+class Holed:
+    """The text of a task. A lemma in it may be a bare signature, which `reference` tells the end of."""
+
+    def __init__(self, text: str, reference: str) -> None:
+        self._text = text
+        self._bare = dict(_bare_lemmas(text, reference))
+
+    def empty(self) -> str:
+        """The program with nothing in its holes."""
+        return self._with_contracts({})
+
+    def check_tokens(self, completion: str) -> gate.Refusal | None:
+        """The first half of the gate. A bare lemma may gain any contract that a new lemma could have."""
+        try:
+            candidate = Source(completion)
+            lemmas = [function for function in candidate.functions if function.name in self._bare]
+            original = Source(self._with_contracts({f.name: _contract(candidate, f) for f in lemmas}))
+            refusals = (_refuse_as_helper(f, candidate, original) for f in lemmas)
+            return gate.check_tokens(original, candidate) or next(filter(None, refusals), None)
+        except SyntaxFault as fault:
+            return gate.Refusal(fault.line, fault.reason)
+
+    def _with_contracts(self, contracts: dict[str, str]) -> str:
+        ends = self._bare.items()
+        return _spliced(
+            self._text, [(Span(end, end), f" {contracts.get(name, '')}{{}}") for name, end in ends]
+        )
+
+
+def is_ghost(statement: Statement) -> bool:
+    """Whether a statement of an executable function is proof that is not itself a hint."""
+    words = [node.text for node in statement.nodes[:2]]
+    return statement.kind == "proof" or words in (["let", "ghost"], ["let", "tracked"])
+
+
+def _blocks_of(function: Function, source: Source) -> Iterator[ProofBlock]:
+    body, hints = function.body, hints_of(function)
+    if body and function.mode == "proof":
+        is_helper = _is_helper(function, source)
+        if hints or (is_helper and function.clauses):
+            yield ProofBlock("lemma", function, (Span(body.start + 1, body.end - 1),), is_helper)
+    elif body and function.mode == "exec" and hints:
+        invariants = (hint for hint in hints if hint.kind == "invariant")
+        for _, of_loop in groupby(invariants, key=lambda hint: hint.statement):
+            parts = [span for span, _ in cuts(source, list(of_loop))]
+            yield ProofBlock("invariant", function, (Span(parts[0].start, parts[-1].end),))
+        steps = {hint.statement for hint in hints if hint.kind != "invariant"}
+        for block in [body, *(inner for statement in walk(body) for inner in statement.blocks)]:
+            if block.braced and not block.ghost:
+                yield from (ProofBlock("assertion", function, run) for run in _runs(block, steps))
+
+
+def _runs(block: Block, steps: set[Statement]) -> Iterator[tuple[Span, ...]]:
+    def goes(statement: Statement) -> bool:
+        inside = (inner for b in statement.blocks for inner in walk(b)) if statement.kind == "proof" else ()
+        return not steps.isdisjoint([statement, *inside])
+
+    for _, between in groupby(block.statements, lambda s: goes(s) or is_ghost(s) or s.kind == "empty"):
+        stretches = [list(stretch) for going, stretch in groupby(between, goes) if going]
+        if stretches:
+            yield tuple(Span(stretch[0].start, stretch[-1].end) for stretch in stretches)
+
+
+def _is_helper(lemma: Function, source: Source) -> bool:
+    """Whether a lemma is private, called, and the only function of its name."""
+    others = [function for function in source.functions if function is not lemma]
+    return (
+        lemma.nodes[0].text == "proof"
+        and lemma.container is None
+        and lemma.return_type is None
+        and all(function.name != lemma.name for function in others)
+        and any(lemma.name in names_in(function.nodes) for function in others)
+        and not _refuse_as_helper(lemma, source, source)
+    )
+
+
+def _refuse_as_helper(lemma: Function, home: Source, original: Source) -> gate.Refusal | None:
+    try:
+        check_lemma(lemma, replace(vocabulary(original), in_use=frozenset()))
+    except Objection as objection:
+        return gate.Refusal(home.line(objection.offset), objection.reason)
+    return None
+
+
+def _may_go(source: Source, blocks: Sequence[ProofBlock]) -> bool:
+    holed = with_holes(source, (replace(block, with_contract=False) for block in blocks))
+    return not gate.check_removal(source, Source(holed), (s for block in blocks for s in block.spans))
+
+
+def _edits(source: Source, block: ProofBlock) -> Iterator[tuple[Span, str]]:
+    text, function, marker = source.text, block.function, MARKERS[block.kind]
+
+    def new_line(offset: int) -> str:
+        line = text[text.rfind("\n", 0, offset) + 1 : offset]
+        return source.newline + line[: len(line) - len(line.lstrip(" \t"))]
+
+    if block.kind == "lemma":
+        yield Span(function.start, function.start), marker + new_line(function.start)
+        if block.with_contract:
+            yield Span(_signature(function)[-1].end, function.end), ""
+        else:
+            yield block.spans[0], new_line(function.start)
+        return
+    for start, end in block.spans:
+        # A comment after the last step would give it away.
+        rest = _REST_OF_LINE.match(text, end)
+        assert rest is not None
+        yield Span(start, rest.end()), marker + ("" if rest[1] else new_line(start))
+
+
+def _spliced(text: str, edits: Iterable[tuple[Span, str]]) -> str:
+    for (start, end), new in sorted(edits, reverse=True):
+        text = text[:start] + new + text[end:]
+    return text
+
+
+def _signature(lemma: Function) -> list[Token]:
+    """The tokens from `fn` up to the contract or the body."""
+    end = lemma.clauses[0].start if lemma.clauses else lemma.nodes[-1].start
+    first = next(node for node in lemma.nodes if node.text == "fn").start
+    return [token for token in leaves(lemma.nodes) if first <= token.start < end]
+
+
+def _contract(source: Source, lemma: Function) -> str:
+    return source.text[_signature(lemma)[-1].end : lemma.nodes[-1].start]
+
+
+def _bare_lemmas(text: str, reference: str) -> Iterator[tuple[str, int]]:
+    """The name of each marked lemma that has only its signature, and where that ends."""
+    marks = [mark.end() for mark in re.finditer(MARKERS["lemma"], text)]
+    if not marks:
+        return
+    tokens = tokenize(text)
+    words = [token.text for token in tokens]
+    signatures = {f.name: [token.text for token in _signature(f)] for f in Source(reference).functions}
+    for mark in marks:
+        first = next((n for n, token in enumerate(tokens) if token.start > mark and token.text == "fn"), None)
+        if first is not None and (signature := signatures.get("".join(words[first + 1 : first + 2]))):
+            end = first + len(signature)
+            if words[first:end] == signature and not {"{", *CLAUSE_KEYWORDS} & set(words[end : end + 1]):
+                yield signature[1], tokens[end - 1].end

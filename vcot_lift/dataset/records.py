@@ -1,0 +1,149 @@
+"""A dataset: a record for each program of a folder, and the lifted programs as files."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from vcot_lift.chain.detail import Detail
+from vcot_lift.dataset.batch import Outcome, Progress, Tally, update
+from vcot_lift.dataset.jsonl import read_rows
+from vcot_lift.dataset.programs import Program, Verifier, find_programs, remove_output
+from vcot_lift.dataset.workers import Failure, open_pool
+from vcot_lift.errors import BadInput, VcotError
+from vcot_lift.files import write_atomic
+from vcot_lift.stages.report import ObligationRecord, StepRecord, Summary
+from vcot_lift.stages.start import lift
+from vcot_lift.verus.capture import capture_path
+from vcot_lift.verus.run import Crate
+
+RECORDS = "records.jsonl"
+
+
+class SpecVerdict(BaseModel):
+    function: str
+    verdict: str
+    reason: str
+
+
+class Record(Outcome):
+    source: str
+    source_sha256: str
+    versions: dict[str, str]
+    detail: Detail
+    verus_args: list[str]
+    lift: str | None = None
+    model_written: bool = False
+    summary: Summary | None = None
+    obligations: Sequence[ObligationRecord] = ()
+    steps: Sequence[StepRecord] = ()
+    specs: list[SpecVerdict] | None = None
+
+
+def build_dataset(
+    folder: str | PathLike[str],
+    output: str | PathLike[str],
+    *,
+    detail: Detail | str = Detail.STEPS,
+    specs: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    verus: Path | None = None,
+    verus_args: Sequence[str] = (),
+    timeout: float | None = None,
+    progress: Progress = lambda _: None,
+) -> Tally:
+    """Lift each program under `folder` into `output`, doing only what an earlier call has not.
+
+    `timeout` is for one program. `specs` adds the verdict of `spec stress` on each function.
+    """
+    lifted = Path(output, "lifted")
+    inputs = find_programs(Path(folder), [lifted])
+    captured = any(capture_path(Crate(path)).exists() for path in inputs.values())
+    verifier = Verifier.of(verus, verus_args, timeout)
+
+    def load(name: str) -> Program:
+        return Program.read(inputs[name], name)
+
+    def write_lift(record: Record) -> None:
+        path = lifted / record.id
+        if record.lift is None:
+            remove_output(lifted, record.id)
+        elif not (path.is_file() and path.read_bytes() == record.lift.encode()):
+            write_atomic(path, record.lift)
+
+    with open_pool(jobs, scheduler) as pool:
+        recipe = _Lifting(verifier, verifier.versions(pool, need_verus=not captured), Detail(detail), specs)
+        tally = update(Path(output, RECORDS), Record, inputs, load, recipe, pool, progress, write_lift)
+    for name in tally.dropped:
+        remove_output(lifted, name)
+    return tally
+
+
+def verified_lifts(dataset: Path) -> Iterator[tuple[Record, str]]:
+    """Each record that Verus accepted, with its lift, from a dataset's folder or its file."""
+    path = dataset / RECORDS if dataset.is_dir() else dataset
+    found = False
+    for record in read_rows(path, Record):
+        if record.status == "verified" and record.lift:
+            found = True
+            yield record, record.lift
+    if not found:
+        raise BadInput(f"{path} has no record that Verus verified")
+
+
+@dataclass(frozen=True)
+class _Lifting:
+    verifier: Verifier
+    versions: dict[str, str]
+    detail: Detail
+    specs: bool
+
+    @property
+    def seconds(self) -> float:
+        return self.verifier.timeout * (2 if self.specs else 1)
+
+    def make(self, program: Program) -> Record:
+        how = self.verifier
+        with program.staged() as path:
+            lifted = lift(path, detail=self.detail, verus=how.path, verus_args=how.args, timeout=how.timeout)
+            report = lifted.report
+            return self._record(
+                program,
+                status=lifted.status,
+                versions=self.versions | report.versions,
+                lift=lifted.text,
+                summary=report.summary,
+                obligations=report.obligations,
+                steps=report.steps,
+                specs=self._verdicts(path) if self.specs else None,
+            )
+
+    def failed(self, program: Program, failure: Failure) -> Record:
+        return self._record(program, status=failure.status, error=failure.error, versions=self.versions)
+
+    def _record(self, program: Program, **outcome: Any) -> Record:
+        return Record(
+            id=program.name,
+            source=program.text,
+            source_sha256=hashlib.sha256(program.text.encode()).hexdigest(),
+            detail=self.detail,
+            verus_args=list(self.verifier.args),
+            **outcome,
+        )
+
+    def _verdicts(self, path: Path) -> list[SpecVerdict]:
+        from vcot_lift.spec.api import stress
+
+        how = self.verifier
+        try:
+            found = stress(path, verus=how.path, verus_args=how.args, timeout=how.timeout)
+        except VcotError as error:  # The lift is worth keeping without them.
+            return [SpecVerdict(function="", verdict="unknown", reason=str(error))]
+        return [SpecVerdict(function=f.name, verdict=f.verdict, reason=f.judgement.reason) for f in found]

@@ -1,0 +1,69 @@
+"""What a model does for a benchmark: complete its tasks, and judge completions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from vcot_lift.dataset.asking import Answer, Asked, ask_all
+from vcot_lift.dataset.batch import Progress
+from vcot_lift.dataset.choices import Dimension
+from vcot_lift.dataset.holes import MARKERS
+from vcot_lift.dataset.jsonl import read_rows
+from vcot_lift.dataset.marking import Attempt
+from vcot_lift.dataset.tasks import load_tasks, select
+from vcot_lift.model.prompts import render
+from vcot_lift.model.settings import ModelSettings
+
+
+class Completed(BaseModel):
+    completion: str = Field(description="The whole program, with every hole filled.")
+
+
+class Judgement(BaseModel):
+    reason: str
+    correct: bool
+
+
+class _CompletedRow(Answer):
+    completion: str = ""
+
+
+class _JudgedRow(Answer):
+    reason: str = ""
+    correct: bool = False
+
+
+def run_bench(
+    bench: str | PathLike[str],
+    output: str | PathLike[str],
+    model: ModelSettings,
+    *,
+    dimension: Dimension | str | None = None,
+    sample: int | None = None,
+    batch: bool = False,
+    jobs: int | None = None,
+    progress: Progress = lambda _: None,
+) -> Asked:
+    """Add to the JSONL file `output` the model's completion of each task that it lacks."""
+    tasks = select(load_tasks(Path(bench)), dimension, sample)
+    prompts = {task.id: render("bench_complete", task=task.text, markers=MARKERS) for task in tasks}
+    return ask_all(
+        Path(output), _CompletedRow, prompts, Completed, model, batch=batch, jobs=jobs, progress=progress
+    )
+
+
+def judge(
+    path: Path, attempts: Iterable[Attempt], model: ModelSettings, progress: Progress
+) -> dict[str, bool | None]:
+    """Whether the model finds each completion correct, or None if it gave no verdict. `path` keeps these."""
+    prompts = {
+        a.name: render("bench_judge", task=a.task.text, reference=a.task.reference, completion=a.completion)
+        for a in attempts
+    }
+    ask_all(path, _JudgedRow, prompts, Judgement, model, progress=progress)
+    rows = (row for row in read_rows(path, _JudgedRow) if row.id in prompts)
+    return {row.id: None if row.error else row.correct for row in rows}
