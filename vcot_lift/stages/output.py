@@ -8,13 +8,27 @@ import os
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text, write_atomic
 
 if TYPE_CHECKING:
     from vcot_lift.stages.pipeline import Lift
+    from vcot_lift.stages.request import Request
+
+
+class Rewritten(Protocol):
+    """A crate with new text for some of its files: a lift, or a trim."""
+
+    @property
+    def request(self) -> Request: ...
+    @property
+    def files(self) -> dict[Path, str]: ...
+    @property
+    def sources(self) -> list[Path]: ...
+    @property
+    def text(self) -> str: ...
 
 
 def check_destinations(program: Path, output: Path | None, report: Path | None) -> None:
@@ -30,13 +44,13 @@ def check_destinations(program: Path, output: Path | None, report: Path | None) 
             raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
 
 
-def spans_files(lifted: Lift) -> bool:
+def spans_files(lifted: Rewritten) -> bool:
     """Whether the lift is more than a new text for the file that was named."""
     crate = lifted.request.crate
     return crate.is_package or any(path != crate.root for path in lifted.files)
 
 
-def write_program(lifted: Lift, output: Path) -> None:
+def write_program(lifted: Rewritten, output: Path) -> None:
     """Write one file, or into a folder every source file of the crate."""
     crate = lifted.request.crate
     if not (output.is_dir() or spans_files(lifted) or (len(lifted.sources) > 1 and output.suffix != ".rs")):
@@ -52,7 +66,7 @@ def write_program(lifted: Lift, output: Path) -> None:
             write_atomic(target, lifted.files.get(path) or path.read_bytes())
 
 
-def patch(lifted: Lift) -> str:
+def patch(lifted: Rewritten) -> str:
     """A unified diff whose paths start from the working folder."""
     lines: list[str] = []
     for path, text in lifted.files.items():

@@ -18,7 +18,14 @@ HintKind = Literal["assertion", "invariant", "call", "reveal"]
 _INVARIANTS = ("invariant", "invariant_except_break", "invariant_ensures")
 _REVEALS = ("reveal", "reveal_with_fuel", "reveal_strlit")
 # What only looks like a lemma call: assumptions, and the parts of a signature in their older spelling.
-_NOT_LEMMAS = CLAUSE_KEYWORDS | {"admit", "assume_", "hide", "decreases_when", "decreases_by", "recommends_by"}
+_NOT_LEMMAS = CLAUSE_KEYWORDS | {
+    "admit",
+    "assume_",
+    "hide",
+    "decreases_when",
+    "decreases_by",
+    "recommends_by",
+}
 _PROOF_MACRO = re.compile(r"calc|assert_\w+")
 _TRUSTING = ("axiom", "external", "external_body", "external_fn_specification")
 

@@ -1,0 +1,111 @@
+"""The commands `explain` and `trim`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vcot_lift.cli.common import JsonOption, TimeoutOption, VerusOption, print_json, progress, verus_args
+from vcot_lift.cli.lift import ProgramArgument
+from vcot_lift.errors import BadInput, Refused
+
+if TYPE_CHECKING:
+    from vcot_lift.explain.trimming import Trim
+
+FunctionsOption = Annotated[
+    list[str] | None, typer.Option("--function", metavar="NAME", help="Only this function. May be repeated.")
+]
+
+
+def explain(
+    context: typer.Context,
+    file: ProgramArgument,
+    function: FunctionsOption = None,
+    line: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Only what is proved on this line, or rests on it.")
+    ] = None,
+    html: Annotated[Path | None, typer.Option(metavar="OUT", help="Write a page to browse instead.")] = None,
+    verus: VerusOption = None,
+    timeout: TimeoutOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say why each obligation holds, which hints matter, and what is vacuous or taken on trust."""
+    from vcot_lift.explain.start import explain_program
+    from vcot_lift.files import write_atomic
+    from vcot_lift.stages.output import check_destinations
+
+    check_destinations(file, None, html)
+    with progress("Explaining") as update:
+        explanation = explain_program(
+            file,
+            functions=function or (),
+            line=line,
+            verus=verus,
+            verus_args=verus_args(context),
+            timeout=timeout,
+            progress=update,
+        )
+    if html:
+        from vcot_lift.explain.page import render_page
+
+        write_atomic(html, render_page(explanation, str(file)))
+    if as_json:
+        print_json(explanation.as_record())
+    else:
+        from vcot_lift.explain import text
+
+        typer.echo(text.overview(explanation) if html else text.render(explanation), color=text.in_colour())
+    if not explanation.verified:
+        raise Refused(f"{file} does not verify")
+
+
+def trim(
+    context: typer.Context,
+    file: ProgramArgument,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="OUT", help="Write to this file, or a tree to this folder."),
+    ] = None,
+    diff: Annotated[bool, typer.Option("--diff", help="Print a patch that `git apply` takes.")] = False,
+    function: FunctionsOption = None,
+    verus: VerusOption = None,
+    timeout: TimeoutOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Remove the assertions, invariants, lemma calls and reveals that the proof can spare."""
+    from vcot_lift.explain import start
+    from vcot_lift.stages import output as outputs
+
+    if diff and (output or as_json):
+        raise BadInput("--diff prints a patch, so it goes with neither --output nor --json")
+    outputs.check_destinations(file, output, None)
+    with progress("Trimming") as update:
+        trimmed = start.trim(
+            file,
+            functions=function or (),
+            verus=verus,
+            verus_args=verus_args(context),
+            timeout=timeout,
+            progress=update,
+        )
+    if output:
+        outputs.write_program(trimmed, output)
+    if as_json:
+        print_json(trimmed.as_record())
+    elif not output:
+        shown = outputs.patch(trimmed) if diff or outputs.spans_files(trimmed) else trimmed.text
+        sys.stdout.buffer.write(shown.encode())
+    print(_describe(trimmed), file=sys.stderr)
+
+
+def _describe(trimmed: Trim) -> str:
+    before, after = trimmed.before, trimmed.after
+    removed = f"{len(trimmed.removed)} of {before.hints} hints removed"
+    return (
+        f"{trimmed.request.crate.root}: {removed}, verified by Verus\n"
+        f"  lines: {before.lines:,} before, {after.lines:,} after\n"
+        f"  solver cost: {before.cost:,} before, {after.cost:,} after"
+    )

@@ -1,0 +1,106 @@
+"""Explain a program: replay its proofs while their chains are read, and put the findings together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from vcot_lift.chain.chains import build_chains
+from vcot_lift.chain.detail import Detail
+from vcot_lift.errors import BadInput
+from vcot_lift.explain import support
+from vcot_lift.explain.entries import Entries, Findings
+from vcot_lift.explain.proofs import Proof
+from vcot_lift.explain.reading import Library
+from vcot_lift.explain.records import Explanation
+from vcot_lift.explain.replay import Replay
+from vcot_lift.explain.verdicts import Judge
+from vcot_lift.proof.prover import Prover
+from vcot_lift.smt.log import Query
+from vcot_lift.stages.request import Request
+from vcot_lift.verus.capture import Capture, load_capture
+from vcot_lift.verus.diagnostics import Diagnostic
+from vcot_lift.verus.run import Run
+from vcot_lift.verus.syntax import Function
+from vcot_lift.verus.toolchain import Verus, find_z3
+
+
+def explain_run(request: Request, line: int | None, verus: Verus | None, run: Run | None) -> Explanation:
+    """`run` is that of `verus` on the crate. Without it, a stored capture is used."""
+    crate, deadline, z3 = request.crate, request.deadline(run), find_z3(verus)
+    library = Library(Capture.of(crate, run) if run else load_capture(crate), crate.folder)
+    if run and not any(library.queries()):
+        run.require_verified(crate.root)  # it did not compile
+    around = None if line is None else _function_on(library, crate.root.name, line)
+
+    def wanted(query: Query) -> bool:
+        chosen = around is None or library.function(query) == (crate.root.name, around)
+        return chosen and request.selects(query.function)
+
+    proofs = library.read(wanted)
+    request.require_found(proofs)
+    if around and not proofs:
+        raise BadInput(f"Verus proves nothing about {around.name}, on line {line} of {crate.root}")
+    errors = run.errors if run else []
+    blamed = {proof: _errors_in(proof, errors, library) for proof in library.proofs.values()}
+    with ThreadPoolExecutor(1) as pool, Replay(z3, deadline) as replay, Prover(z3, deadline) as prover:
+        findings = pool.submit(_investigate, proofs, blamed, replay)
+        chains = build_chains(library, prover, Detail.OUTLINE, wanted, request.progress)
+        request.progress("Judging the hints")
+        entries = Entries(library, proofs, chains, findings.result())
+    explanation = Explanation(
+        verified=run is None or run.verified,
+        errors=[error.rendered.rstrip() for error in errors],
+        warnings=entries.warnings(),
+        functions=entries.functions(),
+        hints=entries.hints(with_unchecked=not request.functions and around is None),
+        obligations=entries.obligations(),
+        folder=crate.folder,
+        sources=entries.sources(),
+    )
+    return explanation if line is None else _on_line(explanation, crate.root.name, line)
+
+
+def _investigate(proofs: list[Proof], blamed: dict[Proof, list[Diagnostic]], replay: Replay) -> Findings:
+    """`blamed` also holds the functions that `proofs` call, which doubt and trust may come from."""
+    for proof in blamed:
+        support.trace(proof, replay, blamed[proof])
+    support.spread_doubt(blamed, replay)
+    findings = Findings({}, {})
+    for proof in proofs:
+        judge = Judge(proof, replay)
+        findings.verdicts.update({hint: judge.verdict(hint) for hint in proof.hints})
+        findings.contradictions[proof] = support.contradiction(proof, replay)
+    return findings
+
+
+def _errors_in(proof: Proof, errors: Sequence[Diagnostic], library: Library) -> list[Diagnostic]:
+    """An error may also point at a callee's or a trait's signature, which is not to blame."""
+    function = proof.function
+    if function is None or function.braces is None:
+        return [error for error in errors if any(support.covers(goal.at, error) for goal in proof.goals)]
+    source, body = library.source(proof.at.file), function.braces
+
+    def points_here(error: Diagnostic) -> bool:
+        here = [(s.primary, source.offset(s.line, s.column)) for s in error.spans if s.file == proof.at.file]
+        return any((function.start if primary else body.start) <= at < body.end for primary, at in here)
+
+    return list(filter(points_here, errors))
+
+
+def _function_on(library: Library, file: str, line: int) -> Function:
+    if file not in library.capture.sources or not file.endswith(".rs"):
+        raise BadInput("--line needs a file; for a package, use --function")
+    source = library.source(file)
+    for function in source.functions:
+        if source.line(function.start) <= line <= source.line(function.end):
+            return function
+    raise BadInput(f"line {line} of {library.folder / file} is in no function")
+
+
+def _on_line(whole: Explanation, file: str, line: int) -> Explanation:
+    """The obligations on a line. Where there is none, as on a precondition, those that rest on it."""
+    there = [o for o in whole.obligations if o.is_on(file, line) or o.checked_at == line]
+    there = there or [o for o in whole.obligations if any(cited.is_on(file, line) for cited in o.rests_on)]
+    return replace(whole, obligations=there, hints=[hint for hint in whole.hints if hint.is_on(file, line)])

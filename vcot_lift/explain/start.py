@@ -1,0 +1,70 @@
+"""The way in to explaining and trimming, from Python and from the command line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vcot_lift.stages.request import Request
+from vcot_lift.verus.capture import recording
+from vcot_lift.verus.run import Crate
+from vcot_lift.verus.toolchain import find_verus, require_verus
+
+if TYPE_CHECKING:
+    from vcot_lift.explain.records import Explanation
+    from vcot_lift.explain.trimming import Trim
+
+
+def explain_program(
+    path: str | PathLike[str],
+    *,
+    functions: Sequence[str] = (),
+    line: int | None = None,
+    verus: Path | None = None,
+    verus_args: Sequence[str] = (),
+    timeout: float | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Explanation:
+    """Say why each obligation of a Verus file, crate root or Cargo package holds, and which hints matter.
+
+    A proof that fails is explained as far as it holds. Raises `Refused` if the program does not compile,
+    `BadInput` if it cannot be read, and `ToolFailure` if there is neither Verus nor a capture.
+    """
+    crate = Crate(Path(path), tuple(verus_args))
+    request = Request(crate, functions=tuple(functions), verus=verus, timeout=timeout, progress=progress)
+    found = find_verus(verus)
+    progress(f"Verifying {crate.root}")
+    with recording(found, crate, timeout) if found else nullcontext() as collect:
+        from vcot_lift.explain.explanation import explain_run  # loads while Verus runs
+
+        run = collect() if collect else None
+    return explain_run(request, line, found, run)
+
+
+def trim(
+    path: str | PathLike[str],
+    *,
+    functions: Sequence[str] = (),
+    verus: Path | None = None,
+    verus_args: Sequence[str] = (),
+    timeout: float | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Trim:
+    """Remove the hints that a program's proof can spare, as Verus confirms. No file is changed.
+
+    Raises `Refused` if the program does not verify, `BadInput` if it cannot be read, and `ToolFailure`
+    if Verus is missing or a tool fails.
+    """
+    crate = Crate(Path(path), tuple(verus_args))
+    request = Request(crate, functions=tuple(functions), verus=verus, timeout=timeout, progress=progress)
+    found = require_verus(verus)
+    progress(f"Verifying {crate.root}")
+    with recording(found, crate, timeout) as collect:
+        from vcot_lift.explain.trimming import trim_run  # loads while Verus runs
+
+        run = collect()
+    run.require_verified(crate.root)
+    return trim_run(request, found, run)
