@@ -3,7 +3,7 @@
 from collections import Counter
 
 from vcot_lift.chain.steps import Steps, walk
-from vcot_lift.decompile.symbols import is_bound, rust_path
+from vcot_lift.decompile.symbols import is_bound, is_parameter, rust_path
 from vcot_lift.smt.terms import Term, subterms
 
 _NAMES = {
@@ -11,6 +11,7 @@ _NAMES = {
     "update": "updated", "insert": "enlarged", "remove": "reduced", "filter": "filtered",
     "map": "mapped", "map_values": "mapped", "union": "united", "reverse": "reversed", "new": "built",
 }  # fmt: skip
+_NEIGHBOURS = {"Add": "longer_", "Sub": "shorter_"}
 _USES = 3
 
 
@@ -39,7 +40,7 @@ def _count(term: Term, chosen: list[Term], uses: Counter[Term]) -> None:
 
 
 def _is_closed(term: Term) -> bool:
-    return not any(is_bound(part.op) and not part.op.endswith("!") for part in subterms(term))
+    return not any(is_bound(part.op) and not is_parameter(part.op) for part in subterms(term))
 
 
 def _operation(term: Term) -> str:
@@ -50,5 +51,5 @@ def _name(term: Term) -> str:
     if _operation(term) != "subrange":
         return _NAMES[_operation(term)]
     start, end = term.args[-2:]
-    grown = end.op == "Add" and end.args[1].op == "1"
-    return "next_" * grown + ("prefix" if start.op == "0" else "segment")
+    by_one = end.op in _NEIGHBOURS and end.args[1].op == "1"
+    return (_NEIGHBOURS[end.op] if by_one else "") + ("prefix" if start.op == "0" else "segment")

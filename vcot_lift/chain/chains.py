@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from vcot_lift.chain.detail import Detail
 from vcot_lift.chain.lifter import Chain, Lifter
+from vcot_lift.chain.steps import Call
 from vcot_lift.decompile.program import Program
 from vcot_lift.errors import ToolFailure
 from vcot_lift.proof.prover import Derivation, Prover
@@ -28,10 +29,11 @@ def build_chains(
 ) -> list[Chain]:
     chains: list[Chain] = []
     crashes: list[Crashed] = []
+    lemmas: dict[str, list[Call]] = {}
     for query in filter(wanted, program.queries()):
         progress(f"Reading the proof of {query.function}")
         found = statements(query)
-        lifter = Lifter(program, query, found, prover, detail)
+        lifter = Lifter(program, query, found, prover, detail, lemmas.setdefault(query.log.name, []))
         for obligation in found:
             if isinstance(obligation, Obligation):
                 chains.append(chain := Chain(obligation, lifter))

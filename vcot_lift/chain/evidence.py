@@ -57,7 +57,7 @@ class Evidence:
         self, obligation: Obligation, derivation: Derivation, prover: Prover, numbers: Iterator[int]
     ) -> None:
         self._obligation, self._prover, self._numbers = obligation, prover, numbers
-        quantifiers = Quantifiers(obligation, derivation, numbers)
+        quantifiers = Quantifiers(obligation, derivation, numbers, prover)
         self.facts = [
             Fact(qid, inference, *quantifiers.instance(qid, inference))
             for qid, inference in derivation.counted

@@ -11,6 +11,7 @@ from vcot_lift.decompile.boxes import Boxes
 from vcot_lift.decompile.naming import Namer
 from vcot_lift.decompile.points import Point
 from vcot_lift.decompile.symbols import is_next_item
+from vcot_lift.decompile.unfolding import postcondition
 from vcot_lift.proof.prover import Prover
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query
@@ -60,6 +61,20 @@ class Ledger:
         declared = Context.on_entry(self._query).declaring(self.chosen(fresh))
         return declared.assuming([*following.get(None, ()), *along(path)])
 
+    def typing(self, point: Point) -> Context:
+        """What a lemma would know about the values at `point`: their types, with integers taken as `int`."""
+        declared = tuple(
+            command for command in self._query.preamble[:-1] if not command.startswith("(assert")
+        )
+        assumed = (*self._query.given, *(premise.term for premise in point.past))
+        parts = (part for term in assumed for part in conjuncts(postcondition(term, self._query.log)))
+        typing = (
+            part
+            for part in parts
+            if part.op in ("has_type", "sized", "fuel_defaults") or _is_element_range(part)
+        )
+        return Context(self._query, declared).assuming(typing)
+
     def namer(self, point: Point) -> Namer:
         if point not in self._namers:
             self._namers[point] = Namer(
@@ -90,3 +105,8 @@ class Ledger:
         asserted += [step.claim for part in self.placed if part.point.gap == point.gap for step in part.steps]
         names = (self.namer(point).name(term) for term in asserted if not term.quantified)
         return {part for name in names if name for part in conjuncts(name)}.issuperset(conjuncts(claim))
+
+
+def _is_element_range(assumption: Term) -> bool:
+    """A `usize` is taken for an index, and any other machine integer for an element."""
+    return assumption.op in ("uInv", "iInv") and assumption.args[0].op != "SZ"

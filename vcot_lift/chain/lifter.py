@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 
@@ -11,18 +11,21 @@ from vcot_lift.chain.detail import Detail
 from vcot_lift.chain.evidence import Evidence
 from vcot_lift.chain.facts import Fact, Status
 from vcot_lift.chain.ledger import Ledger
+from vcot_lift.chain.lemmas import as_lemma, is_self_contained, reused
 from vcot_lift.chain.merge import merged
 from vcot_lift.chain.reasons import reason_for
 from vcot_lift.chain.replay import Replay, lose, named
 from vcot_lift.chain.splits import Scope
-from vcot_lift.chain.steps import Cases, Placed, walk
+from vcot_lift.chain.steps import Call, Cases, Placed, Steps, walk
 from vcot_lift.chain.writer import writable
+from vcot_lift.decompile.naming import Namer
 from vcot_lift.decompile.points import Body, Point
 from vcot_lift.decompile.program import Program
 from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query
 from vcot_lift.smt.obligations import Assume, Obligation
+from vcot_lift.smt.terms import Term
 
 
 @dataclass(eq=False)
@@ -55,9 +58,10 @@ class Lifter:
         statements: list[Assume | Obligation],
         prover: Prover,
         detail: Detail,
+        lemmas: list[Call],
     ) -> None:
         self._program, self._query, self._statements = program, query, statements
-        self._prover, self._detail = prover, detail
+        self._prover, self._detail, self._lemmas = prover, detail, lemmas
         self._numbers = count()
         self._ledger = Ledger(query, prover)
 
@@ -147,12 +151,46 @@ class Lifter:
 
     def _steps(self, evidence: Evidence, point: Point, replay: Replay) -> Placed:
         ledger, namer = self._ledger, self._ledger.namer(point)
-        steps = Arguer(evidence, namer).argue(Scope(self._prover, ledger.context(point.path, point.gap)))
-        steps = named(steps, namer, evidence.unflagged, lambda claim: ledger.is_written(claim, point))
+        if call := self._known_lemma(evidence, point):
+            return Placed(point, writable(Placed(point, (call,))))
+        argued = Arguer(evidence, namer).argue(Scope(self._prover, ledger.context(point.path, point.gap)))
+        if call := self._new_lemma(argued, evidence, point, replay):
+            return Placed(point, (call,))
+        steps = named(argued, namer, evidence.unflagged, lambda claim: ledger.is_written(claim, point))
         steps = merged(writable(Placed(point, steps)), ledger.boxes.is_integer)
         context = ledger.context(point.past, point.gap)
-        goal = (
-            namer.name(evidence.unflagged(evidence.goal)) if steps and isinstance(steps[-1], Cases) else None
-        )
-        steps = replay.reach(goal, steps, context)[0] if goal else replay.check(steps, context)[0]
-        return Placed(point, writable(Placed(point, steps)))
+        ends_in_cases = steps and isinstance(steps[-1], Cases)
+        if goal := namer.name(evidence.unflagged(evidence.goal)) if ends_in_cases else None:
+            return Placed(point, writable(Placed(point, replay.reach(goal, steps, context)[0])))
+        return Placed(point, replay.check(steps, context)[0])
+
+    def _spellings(self, evidence: Evidence, point: Point) -> list[tuple[Namer, Term]]:
+        """A goal `a =~= b` with its sides spelled out, as `s.push(x)` for `v@`, and then as it stands."""
+        points = (replace(point, constants_only=True), point) if evidence.goal.op == "ext_eq" else ()
+        return [
+            (namer, claim)
+            for namer in map(self._ledger.namer, points)
+            if (claim := namer.name(evidence.goal))
+        ]
+
+    def _known_lemma(self, evidence: Evidence, point: Point) -> Call | None:
+        here = Scope(self._prover, self._ledger.context(point.past, point.gap))
+        for _, claim in (
+            self._spellings(evidence, point) if self._lemmas and len(evidence.facts) > OPAQUE_ABOVE else ()
+        ):
+            for lemma in self._lemmas:
+                if call := reused(lemma, claim, here, self._ledger.boxes):
+                    return replace(call, facts=tuple(evidence.facts))
+        return None
+
+    def _new_lemma(self, argued: Steps, evidence: Evidence, point: Point, replay: Replay) -> Call | None:
+        ledger = self._ledger
+        here = Scope(self._prover, ledger.context(point.past, point.gap))
+        for namer, claim in self._spellings(evidence, point) if is_self_contained(argued) else ():
+            steps = merged(named(argued, namer, evidence.unflagged, lambda _: False), ledger.boxes.is_integer)
+            guards = list(filter(None, (namer.name(g) for clause in evidence.clauses for g in clause.guards)))
+            call = as_lemma(claim, steps, guards, here, Scope(self._prover, ledger.typing(point)), replay)
+            if call and writable(Placed(point, (call,))) == (call,):
+                self._lemmas.append(call)
+                return call
+        return None

@@ -8,6 +8,8 @@ from vcot_lift.chain.steps import Assert, Cases, Step, Steps
 from vcot_lift.proof.prover import OPAQUE_ABOVE
 from vcot_lift.smt.terms import Term, conjoin, conjuncts
 
+_MOST_FACTS = OPAQUE_ABOVE - 1  # leaves room for one detour in Z3's search
+
 
 def merged(steps: Steps, chainable: Callable[[Term], bool]) -> Steps:
     """Verus chains comparisons only between the terms that are `chainable`."""
@@ -24,7 +26,7 @@ def merged(steps: Steps, chainable: Callable[[Term], bool]) -> Steps:
             run_start = len(result)
             continue
         for earlier in result[run_start:]:
-            if len(earlier.facts) + len(step.facts) <= OPAQUE_ABOVE and (
+            if len(earlier.facts) + len(step.facts) <= _MOST_FACTS and (
                 chain := _joined(earlier.claim, step.claim)
             ):
                 facts = earlier.facts + step.facts

@@ -13,9 +13,10 @@ from functools import cached_property, partial
 
 from vcot_lift.decompile.unfolding import postcondition
 from vcot_lift.proof.parse import Inference
-from vcot_lift.proof.prover import Derivation
+from vcot_lift.proof.prover import Derivation, Prover
+from vcot_lift.smt.context import Context
 from vcot_lift.smt.obligations import Assume, Obligation, assumptions
-from vcot_lift.smt.terms import Term, conjuncts, instantiate, negate, rewrite, substitute, subterms
+from vcot_lift.smt.terms import Term, conjuncts, instantiate, negate, rewrite, subterms
 
 _SKOLEM = re.compile(r"\|?(?P<variable>[^!]+!?)!(?:skolem_(?P<qid>.+)!)?(?P<number>\d+)\|?")
 
@@ -84,6 +85,8 @@ def quantifiers_in(occurrence: Occurrence) -> Iterator[Occurrence]:
         ]
     elif formula.op == "=":
         for side, other in (args, args[::-1]):
+            if side.op == "B":  # a generic result is boxed
+                side, other = side.args[0], other.args[0] if other.op == "B" else Term("%B", other)
             hosted = occurrence if other.quantified else replace(occurrence, host=other)
             inner += [hosted.within(side, holds, other), hosted.within(side, not holds, negate(other))]
     for nested in inner:
@@ -93,8 +96,12 @@ def quantifiers_in(occurrence: Occurrence) -> Iterator[Occurrence]:
 class Quantifiers:
     """The quantifiers of one obligation's proof. Skolem terms become the constants of `witnesses`."""
 
-    def __init__(self, obligation: Obligation, derivation: Derivation, numbers: Iterator[int]) -> None:
+    def __init__(
+        self, obligation: Obligation, derivation: Derivation, numbers: Iterator[int], prover: Prover
+    ) -> None:
         self._obligation, self._derivation, self._numbers = obligation, derivation, numbers
+        self._prover = prover
+        self._equalities: dict[tuple[Term, Term], bool] = {}
         self.witnesses: list[Witness] = []
         self._values: dict[Term, Term] = {}
         self._occurrences: dict[str, list[Occurrence]] = {}
@@ -105,7 +112,21 @@ class Quantifiers:
             witness.occurrence = self._closest(candidates, partial(self._skolemised, witness))
 
     def values(self, inference: Inference) -> list[Term]:
-        return [rewrite(index, self._name_skolem, self._values) for index in inference.indices]
+        """Z3 may give any term that it has found equal. The sides of the goal are the ones to talk about."""
+        values = [rewrite(index, self._name_skolem, self._values) for index in inference.indices]
+        goal = self._obligation.goal
+        sides = goal.args[2:] if goal.op == "ext_eq" else ()
+        return [
+            v if v in sides else next((s for s in sides if s.op == v.op and self._equal(s, v)), v)
+            for v in values
+        ]
+
+    def _equal(self, left: Term, right: Term) -> bool:
+        if left is not right and (left, right) not in self._equalities:
+            ground = not any("%witness" in term.op for term in subterms(left, right))
+            context = Context.of(self._obligation)
+            self._equalities[left, right] = ground and self._prover.follows(context, Term("=", left, right))
+        return left is right or self._equalities[left, right]
 
     def instance(self, qid: str, inference: Inference) -> tuple[Occurrence | None, list[Term]]:
         """The quantifier that an inference instantiates, and the values of its variables."""
@@ -123,15 +144,17 @@ class Quantifiers:
         for trigger in (term for pattern in quantifier.patterns[:1] for term in pattern.args):
             for inner in trigger.args:
                 repeated = [arg for arg in inner.args if arg in given and arg in trigger.args]
-                if not repeated or substitute(inner, given) in self._written:
+                if not any("%witness" in term.op for term in subterms(*(given[arg] for arg in repeated))):
                     continue
-                fixed = [
-                    (n, substitute(arg, given)) for n, arg in enumerate(inner.args) if arg not in repeated
-                ]
-                for term in self._written:
-                    if term.op == inner.op and all(term.args[n] is value for n, value in fixed):
-                        given |= {arg: term.args[n] for n, arg in enumerate(inner.args) if arg in repeated}
-                        break
+                written = [term for term in self._written if term.op == inner.op]
+                fixed = [(n, given.get(arg, arg)) for n, arg in enumerate(inner.args) if arg not in repeated]
+                alike = [t for t in written if all(self._equal(t.args[n], value) for n, value in fixed)]
+                if len(chosen := alike or written) == 1:
+                    given |= {
+                        arg: value
+                        for arg, value in zip(inner.args, chosen[0].args, strict=True)
+                        if arg in given
+                    }
         return list(given.values())
 
     @cached_property

@@ -60,21 +60,21 @@ class Replay:
     """Checks steps, and keeps the leap of each one that holds."""
 
     def __init__(self, prover: Prover, boxes: Boxes) -> None:
-        self._prover, self._boxes = prover, boxes
+        self._prover, self.boxes = prover, boxes
         self.leaps: dict[Step, int] = {}
 
     def check(self, steps: Steps, context: Context) -> tuple[Steps, Context]:
         """The steps that Z3 proves, and what is known after them."""
         kept: list[Step] = []
         for step in steps:
-            self._boxes.declare(bound_by(step))
+            self.boxes.declare(bound_by(step))
             checked = self._check(step, context)
             kept += checked
             context = self._after(checked, context)
         return tuple(kept), context
 
     def _check(self, step: Step, context: Context) -> Steps:
-        boxed = self._boxes.boxed
+        boxed = self.boxes.boxed
         if isinstance(step, Choose):
             return (step,)
         if isinstance(step, Cases):
@@ -98,22 +98,22 @@ class Replay:
     def reach(self, goal: Term, steps: Steps, context: Context) -> tuple[Steps, Derivation | None]:
         """Check `steps`, then `goal`. If the cases leave too much to the goal, each case states it."""
         steps, after = self.check(steps, context)
-        derivation = self._prover.derive(after, self._boxes.boxed(goal), small=True)
+        derivation = self._prover.derive(after, self.boxes.boxed(goal), small=True)
         split = steps[-1] if steps and isinstance(steps[-1], Cases) else None
         if split and derivation and derivation.leap > OPAQUE_ABOVE and not goal.quantified:
             before = self._after(steps[:-1], context)
             branches = []
             for condition, branch in ((split.claim, split.body), (negate(split.claim), split.otherwise)):
-                branch, reached = self.reach(goal, branch, before.assuming([self._boxes.boxed(condition)]))
+                branch, reached = self.reach(goal, branch, before.assuming([self.boxes.boxed(condition)]))
                 if reached and reached.leap:
                     branch += (stated := Assert(goal),)
                     self.leaps[stated] = reached.leap
                 branches.append(branch)
             steps = steps[:-1] + cases(split.claim, *branches)
-            derivation = self._prover.derive(self._after(steps, context), self._boxes.boxed(goal), small=True)
+            derivation = self._prover.derive(self._after(steps, context), self.boxes.boxed(goal), small=True)
         return steps, derivation
 
     def _after(self, steps: Steps, context: Context) -> Context:
         return context.declaring(chosen_in(steps)).assuming(
-            self._boxes.boxed(known_after(step)) for step in steps
+            self.boxes.boxed(known_after(step)) for step in steps
         )

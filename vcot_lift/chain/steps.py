@@ -55,7 +55,20 @@ class Cases:
     otherwise: Steps = ()
 
 
-Step: TypeAlias = Assert | Forall | Choose | Cases
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A call to a lemma of ours, whose proof is `body`. Its parameters are the terms of its first call."""
+
+    claim: Term
+    facts: tuple[Fact, ...]
+    body: Steps
+    parameters: tuple[Term, ...]
+    requires: tuple[Term, ...]
+    ensures: Term
+    arguments: tuple[Term, ...]
+
+
+Step: TypeAlias = Assert | Forall | Choose | Cases | Call
 Steps: TypeAlias = tuple[Step, ...]
 
 

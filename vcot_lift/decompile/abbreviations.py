@@ -3,7 +3,7 @@
 from vcot_lift.decompile.boxes import Boxes
 from vcot_lift.decompile.unfolding import definition
 from vcot_lift.smt.log import Query
-from vcot_lift.smt.terms import Term, substitute, subterms
+from vcot_lift.smt.terms import Term, match, substitute, subterms
 
 _WORTHWHILE = 3  # how many more symbols the body must have than the call
 
@@ -22,20 +22,10 @@ class Abbreviations:
 
     def fold(self, term: Term) -> Term:
         for call, body in self._by_head.get(term.op, ()):
-            values: dict[Term, Term] = {}
-            if _match(body, term, call.args, values):
+            if (values := match(body, term, call.args)) is not None:
                 return substitute(call, values)
         return term
 
 
 def _size(term: Term) -> int:
     return sum(1 for _ in subterms(term))
-
-
-def _match(pattern: Term, term: Term, variables: tuple[Term, ...], values: dict[Term, Term]) -> bool:
-    if pattern in variables:
-        return values.setdefault(pattern, term) is term
-    same_shape = pattern.op == term.op and len(pattern.args) == len(term.args)
-    return same_shape and all(
-        _match(p, t, variables, values) for p, t in zip(pattern.args, term.args, strict=True)
-    )

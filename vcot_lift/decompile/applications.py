@@ -88,7 +88,11 @@ class Applications:
         inferred = all(
             any(p.mentions(g) for p in declaration.parameters.values()) for g in declaration.generics
         )
-        generics = "" if inferred else self._paths.turbofish(types)
+        generics = (
+            ""
+            if inferred or any(type_.name == "spec_fn" for type_ in types)
+            else self._paths.turbofish(types)
+        )
         if "impl&%" in symbol or self._sst.datatype(owner):
             return f"{self._paths.item(owner)}{generics}::{name}"
         return self._paths.item(path) + generics

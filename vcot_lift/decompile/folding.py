@@ -10,6 +10,8 @@ def folded(term: Term) -> Term:
 
 
 def _fold(term: Term) -> Term:
+    if term.op == "<=":
+        return _bound(*term.args)
     if term.op not in _SIGNS:
         return term
     left, right = term.args
@@ -25,3 +27,11 @@ def _fold(term: Term) -> Term:
     if left.op.isdigit() and int(left.op) + offset >= 0:
         return Term(str(int(left.op) + offset))
     return Term("Add" if offset > 0 else "Sub", left, Term(str(abs(offset)))) if offset else left
+
+
+def _bound(low: Term, high: Term) -> Term:
+    if low.op == "Add" and low.args[1].op == "1":
+        return Term("<", low.args[0], high)
+    if low.op.isdigit() and high.op == "Sub" and high.args[1].op == "1":
+        return Term("<", low, high.args[0])
+    return Term("<=", low, high)

@@ -79,7 +79,17 @@ class Body:
     def point_at(self, gap: Gap, path: Route, limit: int | None = None) -> Point:
         # What a macro generates has the span of the whole construct, so only the first later start counts.
         passed = takewhile(lambda premise: (self.start(premise) or 0) < gap.offset, path[:limit])
-        return Point(self, gap, path, len(list(passed)))
+        end = len(list(passed))
+        # A loop starts by giving its variables new versions, in assumptions that have no span.
+        following = path[end] if end < len(path[:limit]) else None
+        if (
+            isinstance(following, Assume)
+            and (site := self.site(following))
+            and site.anchor is Anchor.LOOP_END
+        ):
+            while end and self.start(path[end - 1]) is None:
+                end -= 1
+        return Point(self, gap, path, end)
 
     def end_of(self, block: Block, path: Route) -> Gap:
         tail = value_of(block, self.function)
@@ -130,6 +140,7 @@ class Point:
     gap: Gap
     path: Route = field(repr=False)
     passed: int
+    constants_only: bool = False  # collections that change have no names, so they are spelled out
 
     @property
     def past(self) -> Route:
@@ -177,7 +188,12 @@ class Point:
     @cached_property
     def current(self) -> dict[Term, Variable]:
         """The variables in scope, by the constant that holds their value here."""
-        return {self._holder(variable): variable for variable in visible_at(self.body.variables, self.gap)}
+        held = {self._holder(variable): variable for variable in visible_at(self.body.variables, self.gap)}
+        return {constant: variable for constant, variable in held.items() if not self._is_hidden(constant)}
+
+    def _is_hidden(self, constant: Term) -> bool:
+        changes = base_name(constant.op) != constant.op
+        return self.constants_only and changes and self.body.query.constants.get(constant.op) != "Int"
 
     def is_initial(self, constant: Term) -> bool:
         """Whether this is a `&mut` parameter as it was passed, and has changed since."""
@@ -193,7 +209,7 @@ class Point:
         blocks = enclosing(self.gap.block)
         for gap in dict.fromkeys(self._overwrites(blocks)):
             for constant, variable in self.body.point_at(gap, self.past).current.items():
-                if constant not in self.current and self.body.reaches(gap):
+                if constant not in self.current and self.body.reaches(gap) and not self._is_hidden(constant):
                     found[constant] = variable, gap  # a later gap is nearer to the change
         return found
 

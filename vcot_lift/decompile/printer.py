@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain, count
 
 from vcot_lift.decompile.applications import Applications
 from vcot_lift.decompile.boxes import Boxes
@@ -87,6 +88,14 @@ class Printer:
         yield
         self._bound = outer
 
+    def has_name(self, term: Term) -> bool:
+        return term in self._bound
+
+    def define(self, term: Term, wanted: str, type_: Type) -> str:
+        """Print `term` as a new variable from now on, and return its name."""
+        self._bound[term] = Expression(self._fresh(wanted, type_), type_)
+        return self._bound[term].text
+
     def bind(self, quantifier: Term) -> tuple[list[str], str, Term]:
         """Name a quantifier's variables. Returns the names, `|x: T|` with any trigger, and the body."""
         assert quantifier.binder is not None
@@ -121,7 +130,7 @@ class Printer:
 
     def _declare(self, types: dict[Term, Type]) -> str:
         for variable, type_ in types.items():
-            self._bound[variable] = Expression(self._fresh(source_name(variable.op), type_), type_)
+            self.define(variable, source_name(variable.op), type_)
         return (
             "|" + ", ".join(f"{self._bound[v].text}: {self._paths.type(t)}" for v, t in types.items()) + "|"
         )
@@ -129,7 +138,7 @@ class Printer:
     def _fresh(self, wanted: str, type_: Type) -> str:
         used = {variable.text for variable in self._bound.values()}
         usual = ("k", "j", "m", "p") if is_integer(type_) else ("x", "y", "z")
-        names = (wanted, *usual, *(f"{wanted}{n}" for n in range(1, len(used) + 1000)))
+        names = chain([wanted], usual if len(wanted) == 1 else (), (f"{wanted}{n}" for n in count(2)))
         return next(name for name in names if name not in used and name != "self" and not self._taken(name))
 
     def _value(self, term: Term) -> Expression:

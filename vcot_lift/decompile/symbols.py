@@ -64,6 +64,19 @@ def is_bound(symbol: str) -> bool:
     return re.fullmatch(r"[^!%.]+(\$+\d*|!)(%witness\d+)?", symbol) is not None
 
 
+def is_parameter(symbol: str) -> bool:
+    return symbol.endswith("!")
+
+
+def is_logic(symbol: str) -> bool:
+    """Whether a symbol is a literal or an operator of logic or arithmetic."""
+    return symbol.isdigit() or (symbol in _BUILT_IN and symbol not in (CURRENT, "array_index", "const_int"))
+
+
+def is_of_collections(symbol: str) -> bool:
+    return re.match(r"vstd!(i?(seq|set|map)|multiset)(_lib)?\.", symbol) is not None
+
+
 def source_name(symbol: str) -> str:
     """`k` for the bound variable `k$1`."""
     return re.split(r"[$!%@]", symbol)[0]

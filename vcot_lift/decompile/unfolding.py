@@ -1,6 +1,7 @@
 """Read back what Verus hid behind a generated symbol: a callee's postcondition, or a closure's body."""
 
 from vcot_lift.smt.log import Log
+from vcot_lift.smt.reader import read_term
 from vcot_lift.smt.terms import Binder, Term, conjoin, conjuncts, instantiate, substitute
 
 
@@ -25,7 +26,7 @@ def definition(symbol: str, log: Log) -> Term | None:
 
 def closure(term: Term, log: Log) -> Term | None:
     """`%%lambda%%N(captured)` as a lambda. Its axiom says `apply(lambda(captured), parameters) == body`."""
-    axiom = log.axiom_after(term.op)
+    axiom = read_term(log.closures[term.op]).args[0] if term.op in log.closures else None
     if axiom is None or axiom.binder is None or axiom.body.op != "=":
         return None
     applied, body = axiom.body.args

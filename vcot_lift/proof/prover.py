@@ -26,6 +26,7 @@ OPAQUE_ABOVE = 3
 _GLUE = "std_specs|slice|array|function|raw_ptr|layout|view|string|pervasive"
 _COUNTED = rf"\|?user_(?!vstd__(?:{_GLUE})__)"
 _COUNTED_ID = re.compile(rf":qid\s+{_COUNTED}")
+_COUNTED_TRIGGERS = re.compile(rf"(?::pattern[^:]*+)++(?={_COUNTED_ID.pattern})")
 
 # Z3 instantiates a quantifier while its weight plus the age of the matched terms is at most 100.
 # So these weights let counted quantifiers chain not at all, once, twice, and freely.
@@ -141,4 +142,7 @@ class Prover(ExitStack):
 
 @lru_cache(maxsize=8192)
 def _weighted(command: str, weight: int) -> str:
+    if weight == _OFF:
+        # No weight stops Z3 from making an instance that it can see is false. Having no trigger does.
+        return _COUNTED_TRIGGERS.sub("", command) if _COUNTED_ID.search(command) else command
     return _COUNTED_ID.sub(rf":weight {weight} \g<0>", command)

@@ -17,6 +17,7 @@ from vcot_lift.smt.terms import Term
 LABEL = "%%location_label%%"
 _SECTION = re.compile(r";; ([A-Z][A-Za-z]+(?:-[A-Za-z]+)*) (\S.*)")
 _QID = re.compile(r":qid\s+([^\s()]+)")
+_CLOSURE = re.compile(r":pattern\s+\(\s*\(\s*%%apply%%\d+\s+\(?\s*(%%lambda%%\d+)")
 _RLIMIT = re.compile(r":rlimit\s+(\d+)")
 _DECLARED = re.compile(r"\(declare-(?:fun|const)\s+(\S+)")
 
@@ -68,6 +69,8 @@ class Log:
         self.commands: list[Command] = []
         self.queries: list[Query] = []
         self.prover = match[1] if (match := re.search(r";; query spun off because: (\w+)", text)) else ""
+        self.declarations: dict[str, Command] = {}
+        self.closures: dict[str, str] = {}  # the axiom that defines each
         self._axioms: dict[int, Term] = {}
         try:
             self._read(sexp.parse(text))
@@ -109,6 +112,11 @@ class Log:
                     self.commands.append(Command(text, kind, owner))
                 else:
                     local.append(text)
+                # A closure is declared where it is first used, even inside a query.
+                if declared and (local is None or operation == "declare-fun"):
+                    self.declarations[declared[1]] = Command(text, kind, owner)
+                elif operation == "assert" and (closure := _CLOSURE.search(text)):
+                    self.closures.setdefault(closure[1], text)
 
     @cached_property
     def _stating(self) -> dict[str, list[int]]:
@@ -126,18 +134,8 @@ class Log:
                 self._axioms[position] = read_term(self.commands[position].text).args[0]
         return [self._axioms[position] for position in positions]
 
-    def axiom_after(self, symbol: str) -> Term | None:
-        """The first assertion about a generated function, which follows its declaration and defines it."""
-        following = self.commands[self.commands.index(self.declarations[symbol]) :]
-        defining = (c.text for c in following if c.text.startswith("(assert") and symbol in c.text)
-        return next((read_term(text).args[0] for text in defining), None)
-
     def stating(self, qid: str) -> Command | None:
         return self.commands[positions[0]] if (positions := self._stating.get(qid)) else None
-
-    @cached_property
-    def declarations(self) -> dict[str, Command]:
-        return {found[1]: command for command in self.commands if (found := _DECLARED.match(command.text))}
 
     @cached_property
     def constructors(self) -> dict[str, tuple[str, dict[str, str]]]:

@@ -105,7 +105,7 @@ class Node:
                 terms = []
                 for argument in arguments:
                     terms.append(argument._atom() or (yield argument._read()))
-                node._term = Term(sexp.show(first), *terms)
+                node._term = Term(_operator(first), *terms)
         assert node._term is not None
         return node._term
 
@@ -124,6 +124,14 @@ class Node:
                     triggers.append((yield body.beside(trigger)._read()))
                 parts.append(Term(PATTERN, *triggers))
         return Term(kind, *parts, binder=Binder(self._variables(), self.qid()))
+
+
+def _operator(head: Sexp) -> str:
+    """Z3 prints the test for a constructor as `(_ is C)`, where Verus wrote `is-C`."""
+    match sexp.items(head):
+        case ["_", "is", str(constructor)]:
+            return f"is-{constructor}"
+    return sexp.show(head)
 
 
 def _shaped(text: Sexp, length: int) -> Sequence[Sexp]:

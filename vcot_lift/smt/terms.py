@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -137,6 +137,22 @@ def rewrite(root: Term, rule: Callable[[Term], Term], done: dict[Term, Term] | N
 def substitute(term: Term, replacements: Mapping[Term, Term]) -> Term:
     """Replace whole subterms. Verus never binds a name twice on one path, so nothing is captured."""
     return rewrite(term, lambda same: same, dict(replacements))
+
+
+def match(pattern: Term, term: Term, variables: Collection[Term]) -> dict[Term, Term] | None:
+    """Values for `variables` that turn `pattern` into `term`."""
+    values: dict[Term, Term] = {}
+    pending = [(pattern, term)]
+    while pending:
+        pattern, term = pending.pop()
+        if pattern in variables:
+            if values.setdefault(pattern, term) is not term:
+                return None
+        elif (pattern.op, pattern.binder, len(pattern.args)) == (term.op, term.binder, len(term.args)):
+            pending += zip(pattern.args, term.args, strict=True)
+        else:
+            return None
+    return values
 
 
 def instantiate(quantifier: Term, values: Iterable[Term]) -> Term:

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable
 
 from vcot_lift.chain.facts import Status
 from vcot_lift.chain.lifter import Chain
+from vcot_lift.chain.lines import Let
 from vcot_lift.chain.steps import Placed, Step, walk, without
-from vcot_lift.chain.writer import Snapshot, Writer, writable
+from vcot_lift.chain.writer import Writer, writable
 from vcot_lift.decompile.program import Program
 from vcot_lift.verus.edits import Edited
 from vcot_lift.verus.gate import Edit
@@ -27,7 +28,7 @@ class Draft:
         """The steps written on, or needing a snapshot on, a stretch of the lifted text."""
         spans = self.files[file].spans if file in self.files else []
         owners = [owner for span, owner in spans if span.start < end and start < span.end]
-        found = (owner.users if isinstance(owner, Snapshot) else [owner] for owner in owners)
+        found = (owner.users if isinstance(owner, Let) else [owner] for owner in owners)
         return [step for steps in found for step in steps if isinstance(step, Step)]
 
     def withdraw(self, steps: Collection[Step], why: str) -> None:

@@ -47,6 +47,7 @@ def insert(
     lines: Mapping[Gap, Sequence[Line]],
     result_names: Mapping[Gap, str],
     items: Mapping[int, Sequence[Line]] = {},
+    clauses: Mapping[int, Sequence[Line]] = {},  # like `items`, for the header of a loop
 ) -> Edited:
     """`result_names` names the value at each `Room.TAIL`. `items` go before the item at each offset."""
     editor = _Editor(source)
@@ -57,6 +58,7 @@ def insert(
         part for block in dict.fromkeys(gap.block for gap in lines) for part in editor.braces(block)
     ]
     insertions += [editor.item(offset, added) for offset, added in items.items()]
+    insertions += [editor.item(offset, added, breaks=1) for offset, added in clauses.items()]
     pieces, spans, shifts, copied, length = [], [], [], 0, 0
     for insertion in sorted(insertions):
         for text, owner in [(source.text[copied : insertion.offset], None), *insertion.pieces]:
@@ -133,10 +135,10 @@ class _Editor:
                 block.end, False, -depth, 3, [(self._newline + self._indent(block.start) + "}", None)]
             )
 
-    def item(self, offset: int, lines: Sequence[Line]) -> _Insertion:
+    def item(self, offset: int, lines: Sequence[Line], breaks: int = 2) -> _Insertion:
         indent = self._indent(offset)
         (_, _), *pieces = self._lines(lines, indent)
-        return _Insertion(offset, True, 0, 0, [*pieces, (self._newline * 2 + indent, None)])
+        return _Insertion(offset, True, 0, 0, [*pieces, (self._newline * breaks + indent, None)])
 
     def _lines(self, lines: Sequence[Line], indent: str) -> list[tuple[str, object]]:
         starts = [
