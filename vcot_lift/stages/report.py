@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from vcot_lift import __version__
@@ -11,11 +11,14 @@ from vcot_lift.chain.detail import Detail
 from vcot_lift.chain.facts import Fact, Status
 from vcot_lift.chain.lifter import Chain
 from vcot_lift.chain.steps import Step, kind_of, walk
-from vcot_lift.chain.writer import Snapshot, fact_text
+from vcot_lift.chain.lines import Let
+from vcot_lift.chain.writer import fact_text
+from vcot_lift.model.usage import Usage
 from vcot_lift.proof.abstraction import Role, roles, uses
 from vcot_lift.proof.prover import is_opaque
 from vcot_lift.proof.rules import Category
 from vcot_lift.stages.draft import Draft, steps_of
+from vcot_lift.stages.verdicts import Author, Round, fact_ids
 from vcot_lift.verus.sst import position
 
 FORMAT = 1
@@ -25,9 +28,11 @@ _WITHOUT_FACTS = {
     "assert": Category.THEORY_LEMMA,
     "forall": Category.QUANTIFIER,
     "choose": Category.QUANTIFIER,
+    "call": Category.LEMMA,
 }
 
 Assurance = Literal["verified", "solver-checked"]
+Justification = Literal["trivial", "normalisation", "reassertion", "definition expansion"]
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,41 @@ class StepRecord:
     facts: list[int]
     nodes: list[int]
     category: Category
+    author: Author = "mechanical"
+
+
+@dataclass(frozen=True, order=True)
+class Measure:
+    """One function's lift. Less is better."""
+
+    uncovered: int
+    opaque: int
+    size: int  # in tokens, with its new lemmas
+
+
+@dataclass(frozen=True)
+class Choice:
+    function: str
+    chosen: Author
+    mechanical: Measure
+    model: Measure | None  # the best that passed the gate
+
+
+@dataclass(frozen=True)
+class Removal:
+    step: str
+    justification: Justification
+    confirmed: bool  # otherwise the step stayed
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    id: str
+    usage: Usage = field(default_factory=Usage)
+    choices: list[Choice] = field(default_factory=list)
+    removals: list[Removal] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    failure: str = ""
 
 
 @dataclass(frozen=True)
@@ -94,6 +134,8 @@ class Report:
     summary: Summary
     obligations: list[ObligationRecord]
     steps: list[StepRecord]
+    rounds: list[Round] = field(default_factory=list)  # the first is the mechanical lift's
+    model: ModelRecord | None = None
 
 
 def summarise(draft: Draft, status: Assurance) -> Summary:
@@ -112,7 +154,7 @@ def summarise(draft: Draft, status: Assurance) -> Summary:
 
 
 def build_report(draft: Draft, status: Assurance, detail: Detail, z3_version: str) -> Report:
-    numbers = {fact: n for n, fact in enumerate(fact for chain in draft.chains for fact in chain.facts)}
+    numbers = fact_ids(draft.chains)
     facts = {fact: _fact(fact, numbers[fact], chain) for chain in draft.chains for fact in chain.facts}
     obligations = {chain: _obligation(chain, n, facts) for n, chain in enumerate(draft.chains)}
     serving = {step: record for chain, record in obligations.items() for step in steps_of([chain])}
@@ -175,9 +217,9 @@ def _steps(
             headers[owner] = first, f"{text} {edited.text[span.start : span.end]}".strip()
     records = []
     for owner, (line, text) in headers.items():
-        step = owner.users[0] if isinstance(owner, Snapshot) else owner
+        step = owner.users[0] if isinstance(owner, Let) else owner
         assert isinstance(step, Step)
-        kind = "snapshot" if isinstance(owner, Snapshot) else kind_of(step)
+        kind = "let" if isinstance(owner, Let) else kind_of(step)
         # A case split, a snapshot or a subgoal stands for the facts that it leads to.
         own = [facts[f] for f in dict.fromkeys(step.facts or [f for s in walk([step]) for f in s.facts])]
         own = own or serving[step].facts
