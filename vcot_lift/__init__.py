@@ -36,13 +36,13 @@ __all__ = [
     "capture",
     "check",
     "dataset_stats",
-    "export_dataset",
     "explain_program",
+    "export_dataset",
     "lift",
     "read_proof_file",
-    "trim",
     "run_bench",
     "score_bench",
+    "trim",
 ]
 
 _HOMES = {

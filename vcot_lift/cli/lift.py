@@ -10,7 +10,8 @@ import typer
 
 from vcot_lift.chain.detail import Detail
 from vcot_lift.cli.common import JsonOption, TimeoutOption, VerusOption, print_json, progress, verus_args
-from vcot_lift.errors import BadInput
+from vcot_lift.errors import BadInput, ToolFailure
+from vcot_lift.model.settings import MAX_TOKENS, ROUNDS, ModelSettings
 
 if TYPE_CHECKING:
     from vcot_lift.stages.pipeline import Lift
@@ -40,6 +41,25 @@ def lift(
     module: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Lift only this module. May be repeated.")
     ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help="Let this model better the lift. It is sent the program.")
+    ] = None,
+    base_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="A server of the Messages API, such as llama.cpp's.")
+    ] = None,
+    budget: Annotated[
+        int | None, typer.Option(metavar="TOKENS", min=1, help="The most that the model may read and write.")
+    ] = None,
+    max_tokens: Annotated[int, typer.Option(metavar="TOKENS", min=1, help="The longest reply.")] = MAX_TOKENS,
+    rounds: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How often the model may start anew.")
+    ] = ROUNDS,
+    transcript: Annotated[
+        Path | None, typer.Option(metavar="JSONL", help="Add each question and reply to this file.")
+    ] = None,
+    cache: Annotated[
+        bool, typer.Option(help="Keep replies, and answer a repeated question from them.")
+    ] = True,
     verus: VerusOption = None,
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
@@ -51,6 +71,14 @@ def lift(
     if diff and (output or as_json):
         raise BadInput("--diff prints a patch, so it goes with neither --output nor --json")
     outputs.check_destinations(file, output, report)
+    settings = None
+    if model:
+        _check_transcript(transcript, [file, output, report])
+        settings = ModelSettings(
+            model, base_url, max_tokens=max_tokens, budget=budget, cache=cache, transcript=transcript
+        )
+    elif model is not None or base_url or budget or transcript:
+        raise BadInput("--base-url, --budget and --transcript need --model, with the id of a model")
     with progress("Lifting") as update:
         lifted = start.lift(
             file,
@@ -61,6 +89,9 @@ def lift(
             verus_args=verus_args(context),
             timeout=timeout,
             progress=update,
+            model=settings,
+            rounds=rounds,
+            remeasure=True,
         )
     if report:
         outputs.write_report(lifted, report)
@@ -73,6 +104,16 @@ def lift(
             (outputs.patch(lifted) if diff or outputs.spans_files(lifted) else lifted.text).encode()
         )
     print(_describe(lifted), file=sys.stderr)
+    if lifted.failure:
+        raise ToolFailure(f"{lifted.failure}\nThe lift that was written is the best made until then.")
+
+
+def _check_transcript(transcript: Path | None, others: list[Path | None]) -> None:
+    taken = [path.resolve() for path in others if path]
+    if transcript and (transcript.suffix == ".rs" or transcript.resolve() in taken):
+        raise BadInput(f"the transcript needs a file of its own, not {transcript}")
+    if transcript and (transcript.is_dir() or not transcript.parent.is_dir()):
+        raise BadInput(f"cannot write the transcript to {transcript}")
 
 
 def _describe(lifted: Lift) -> str:
@@ -87,6 +128,15 @@ def _describe(lifted: Lift) -> str:
     ]
     if summary.skipped:
         lines.append(f"  obligations skipped: {summary.skipped} (--report says why)")
+    if lifted.improved:
+        record = lifted.improved.record
+        won = sum(choice.chosen == "model" for choice in record.choices)
+        lines += [
+            f"  functions lifted by {record.id}: {won} of {len(record.choices)}",
+            f"  requests: {record.usage.requests}, tokens: {record.usage.tokens:,},"
+            f" replies from the cache: {record.usage.cached_replies}",
+            *(f"  {note}" for note in record.notes),
+        ]
     return "\n".join(lines)
 
 

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+ROUNDS = 3
+"""How often a model may write a lift anew."""
+MAX_TOKENS = 32_000
+
 
 @dataclass(frozen=True)
 class ModelSettings:
@@ -11,7 +15,7 @@ class ModelSettings:
     model: str
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
-    max_tokens: int = 32_000
+    max_tokens: int = MAX_TOKENS
     """The longest reply, thinking included."""
     budget: int | None = None
     """The most tokens, read and written, that all questions together may use."""

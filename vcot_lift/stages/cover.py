@@ -50,6 +50,9 @@ class Coverage:
         """How many of the candidate's obligations are opaque, or could not be measured."""
         return sum(is_opaque(chain.leap_before) for chain in self.chains)
 
+    def is_no_worse_than(self, other: Coverage) -> bool:
+        return len(self.uncovered) <= len(other.uncovered) and self.opaque <= other.opaque
+
     @staticmethod
     def total(parts: Iterable[Coverage]) -> Coverage:
         parts = list(parts)
@@ -202,7 +205,7 @@ class _Judge:
         for same in (_same_instance, _same_quantifier):
             if steps := {step for step, own in stated if same(own, fact)}:
                 calls = [a for a in route.added if a.term.op.startswith("ens%") and self._lemmas & steps]
-                return _places(now, calls).union(*(_places(step, [step.obligation]) for step in steps))
+                return _places(now, calls).union(*map(places_of, steps))
         return frozenset()
 
     def _replacing(self, now: Chain, route: Route) -> frozenset[Place]:
@@ -212,8 +215,7 @@ class _Judge:
         if self._unclaimed:
             self._unclaimed.pop()
             return frozenset()
-        inner = (_places(step, [step.obligation]) for step in self._steps)
-        return _places(now, route.added).union(*inner)
+        return _places(now, route.added).union(*map(places_of, self._steps))
 
 
 def _claim(fact: Fact) -> Term | None:
@@ -248,6 +250,11 @@ def _same_quantifier(one: Fact, other: Fact) -> bool:
 
 def _same_instance(one: Fact, other: Fact) -> bool:
     return _same_quantifier(one, other) and list(map(shape, one.values)) == list(map(shape, other.values))
+
+
+def places_of(chain: Chain) -> frozenset[Place]:
+    """Where an obligation is written, if we know."""
+    return _places(chain, [chain.obligation])
 
 
 def _places(chain: Chain, statements: Iterable[Assume | Obligation]) -> frozenset[Place]:

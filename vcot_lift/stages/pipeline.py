@@ -1,26 +1,31 @@
-"""The stages of a lift, in order."""
+"""A whole lift: the mechanical one, and then what a model can make of it."""
 
 from __future__ import annotations
 
-import time
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vcot_lift.chain.chains import build_chains
+from vcot_lift.chain.facts import Status
 from vcot_lift.decompile.program import Program
-from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
 from vcot_lift.proof.prover import Prover
 from vcot_lift.stages.confirm import confirm
 from vcot_lift.stages.draft import Draft
 from vcot_lift.stages.report import Assurance, Report, Summary, build_report, summarise
 from vcot_lift.stages.request import Request
-from vcot_lift.verus.capture import FIRST_RUN_SECONDS, Capture, load_capture
+from vcot_lift.stages.verdicts import Round, fact_ids, verdicts
+from vcot_lift.stages.workshop import Workshop
+from vcot_lift.verus.capture import Capture, load_capture
 from vcot_lift.verus.run import Run
 from vcot_lift.verus.toolchain import Verus, find_z3, z3_version
 
-_PLAIN_RUNS_ALLOWED = 20
+if TYPE_CHECKING:
+    from vcot_lift.stages.improve import Improved
+
 _SHARE_FOR_SEARCH = 0.7  # the rest of the time is kept for Verus to confirm what was found
 
 
@@ -34,6 +39,8 @@ class Lift:
     request: Request = field(repr=False)
     draft: Draft = field(repr=False)
     z3: Path = field(repr=False)
+    workshop: Workshop | None = field(default=None, repr=False)  # None without Verus
+    improved: Improved | None = field(default=None, repr=False)  # None without a model
 
     @property
     def text(self) -> str:
@@ -41,32 +48,52 @@ class Lift:
         root = self.request.crate.root
         return self.files.get(root) or read_text(root)
 
+    @property
+    def failure(self) -> str:
+        """Why the model could not finish its work. The lift is good nonetheless."""
+        return self.improved.record.failure if self.improved else ""
+
     @cached_property
     def summary(self) -> Summary:
-        return summarise(self.draft, self.status)
+        return self.report.summary if self.improved else summarise(self.draft, self.status)
 
     @cached_property
     def report(self) -> Report:
-        return build_report(self.draft, self.status, self.request.detail, z3_version(self.z3))
+        report = build_report(self.draft, self.status, self.request.detail, z3_version(self.z3))
+        report = replace(report, rounds=[self._first_round()])
+        return self.improved.added_to(report) if self.improved else report
+
+    def _first_round(self) -> Round:
+        chains, workshop = (
+            self.draft.chains,
+            self.workshop if self.request.remeasure or self.improved else None,
+        )
+        coverage = workshop.mechanical_coverage() if workshop else None
+        replayed = {fact for chain in chains for fact in chain.facts if fact.status is Status.LIFTED}
+        found = verdicts(chains, coverage.covered if coverage else replayed, fact_ids(chains))
+        return Round("mechanical", found, measured=coverage is not None)
 
 
 def run_pipeline(request: Request, verus: Verus | None, original: Run | None) -> Lift:
     """`original` is the run of `verus` on the crate as it stands. Without it, a stored capture is used."""
-    crate, plain = request.crate, original.seconds if original else 0
-    started = time.monotonic() - plain
-    allowed = request.timeout or max(FIRST_RUN_SECONDS, _PLAIN_RUNS_ALLOWED * plain)
+    crate = request.crate
+    deadline, search_deadline = request.deadline(original), request.deadline(original, _SHARE_FOR_SEARCH)
     program = Program(Capture.of(crate, original) if original else load_capture(crate), crate.folder)
     z3 = find_z3(verus)
-    with Prover(z3, started + allowed * _SHARE_FOR_SEARCH) as prover:
+    with Prover(z3, search_deadline) as prover:
         chains = build_chains(
             program, prover, request.detail, lambda q: request.selects(q.function), request.progress
         )
-    if not chains and (request.functions or request.modules):
-        raise BadInput(
-            f"Verus proves nothing about {', '.join(request.functions or request.modules)} in {crate.root}"
-        )
+    request.require_found(chains)
     draft = Draft(program, chains)
-    confirm(draft, request, verus, original, started + allowed)
-    files = {edit.path: edit.text for edit in draft.edits}
+    confirm(draft, request, verus, original, deadline)
+    workshop = Workshop(draft, request, verus, original, z3) if verus and original else None
+    improved = None
+    if request.model:
+        from vcot_lift.stages.improve import improve  # loads the SDK
+
+        improved = improve(workshop, request.model, deadline if request.timeout else math.inf)
+    files = {edit.path: edit.text for edit in draft.edits} | (improved.files if improved else {})
     sources = [crate.folder / file for file in program.capture.sources]
-    return Lift("verified" if original else "solver-checked", files, sources, request, draft, z3)
+    status: Assurance = "verified" if original else "solver-checked"
+    return Lift(status, files, sources, request, draft, z3, workshop, improved)

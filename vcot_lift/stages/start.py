@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vcot_lift.chain.detail import Detail
+from vcot_lift.model.settings import ROUNDS, ModelSettings
 from vcot_lift.stages.request import Request
 from vcot_lift.verus.capture import recording, store_capture
 from vcot_lift.verus.run import Crate
@@ -28,14 +29,30 @@ def lift(
     verus_args: Sequence[str] = (),
     timeout: float | None = None,
     progress: Callable[[str], None] = lambda _: None,
+    model: ModelSettings | str | None = None,
+    rounds: int = ROUNDS,
+    remeasure: bool = False,
 ) -> Lift:
     """Write out Z3's reasoning for a Verus file, crate root or Cargo package. No file is changed.
 
     Raises `Refused` if the program does not verify, `BadInput` if it cannot be read, and `ToolFailure`
-    if there is neither Verus nor a capture, or a tool fails.
+    if there is neither Verus nor a capture, or a tool fails. If a `model` fails, the best lift so far
+    is returned, and its `failure` says why. With `remeasure`, reading the report runs Verus once more,
+    to judge the lift by its own proofs.
     """
     crate = Crate(Path(path), tuple(verus_args))
-    request = Request(crate, Detail(detail), tuple(functions), tuple(modules), verus, timeout, progress)
+    request = Request(
+        crate,
+        Detail(detail),
+        tuple(functions),
+        tuple(modules),
+        verus,
+        timeout,
+        progress,
+        model=ModelSettings(model) if isinstance(model, str) else model,
+        rounds=rounds,
+        remeasure=remeasure,
+    )
     found = find_verus(verus)
     progress(f"Verifying {crate.root}")
     with recording(found, crate, timeout) if found else nullcontext() as collect:

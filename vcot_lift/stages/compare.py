@@ -1,0 +1,101 @@
+"""Check a candidate against its original: the gate, then the five completeness verdicts."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+
+from vcot_lift.chain.chains import build_chains
+from vcot_lift.decompile.program import Program
+from vcot_lift.errors import BadInput
+from vcot_lift.files import read_text
+from vcot_lift.proof.prover import Prover, is_opaque
+from vcot_lift.stages.cover import Edition, cover
+from vcot_lift.stages.digest import wording
+from vcot_lift.stages.report import locate
+from vcot_lift.stages.verdicts import Verdict, fact_ids, verdicts
+from vcot_lift.verus import gate
+from vcot_lift.verus.capture import FIRST_RUN_SECONDS, LOGS, Capture, recording
+from vcot_lift.verus.run import Crate
+from vcot_lift.verus.syntax import Source
+from vcot_lift.verus.toolchain import find_z3, require_verus
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Remark:
+    file: str
+    line: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.text}"
+
+
+@dataclass(frozen=True)
+class Checked:
+    """There are `verdicts` only if the gate passed and the original has a proof to compare with."""
+
+    passed: bool
+    refusal: Remark | None = None
+    verdicts: list[Verdict] = field(default_factory=list)
+    uncovered: dict[int, Remark] = field(default_factory=dict)  # by id, each at its line in the original
+    opaque_before: int | None = None
+    opaque_after: int | None = None
+    unread: int = 0  # the original's obligations whose proof, and so whose facts, we do not have
+    format: int = FORMAT
+
+
+def check(
+    original: str | PathLike[str],
+    candidate: str | PathLike[str],
+    *,
+    crate: Path | None = None,
+    verus: Path | None = None,
+    verus_args: Sequence[str] = (),
+    timeout: float | None = None,
+) -> Checked:
+    """Whether `candidate` is `original` with only proof added, and how complete that proof is.
+
+    `crate` is the crate root or Cargo package, if `original` is one of its modules.
+    """
+    path, shown = Path(original), os.fspath(candidate)
+    edit = gate.Edit(path, Source(read_text(path)), read_text(Path(candidate)))
+    if refusal := edit.check_tokens():
+        return Checked(False, Remark(shown, refusal.line, refusal.reason))
+    found, whole = require_verus(verus), Crate(crate or path, tuple(verus_args))
+    with recording(found, whole, timeout) as collect:
+        before = collect()
+    program, file = Program(Capture.of(whole, before), whole.folder), os.path.relpath(path, whole.folder)
+    if file not in program.capture.sources:
+        raise BadInput(f"{path} is not a file of the crate {whole.root}")
+    seconds = timeout or max(FIRST_RUN_SECONDS, 2 * before.seconds)
+    edits = [replace(edit, path=whole.folder / file)]
+    verdict = gate.check(found, whole, edits, checked_before=before.functions, logs=LOGS, timeout=seconds)
+    if verdict.refusal:
+        where = shown if verdict.path == whole.folder / file else str(verdict.path)
+        return Checked(False, Remark(where, verdict.refusal.line, verdict.refusal.reason))
+    if not before.verified:
+        return Checked(True)
+    assert verdict.run is not None
+    with Prover(find_z3(found), time.monotonic() + seconds) as prover:
+        return _completeness(Edition(program, {file: edit.text}, verdict.run.logs), prover)
+
+
+def _completeness(candidate: Edition, prover: Prover) -> Checked:
+    chains = build_chains(candidate.original, prover)
+    coverage, ids = cover(chains, candidate, prover), fact_ids(chains)
+    uncovered = set(coverage.uncovered)
+    return Checked(
+        passed=True,
+        verdicts=verdicts(chains, coverage.covered, ids),
+        uncovered={ids[f]: Remark(*locate(c), wording(f)) for c in chains for f in c.facts if f in uncovered},
+        opaque_before=sum(is_opaque(chain.leap_before) for chain in chains),
+        opaque_after=coverage.opaque,
+        unread=sum(chain.derivation is None for chain in chains),
+    )
