@@ -15,7 +15,7 @@ from vcot_lift.verus.syntax import Item, Source
 WORD_BITS = 64
 _MAX_ARRAY = 256
 _MAX_TUPLE = 6
-_MAX_RECORDS = 50
+_MAX_NESTING = 8
 
 
 class Unsupported(BadInput):
@@ -105,6 +105,7 @@ class TypeReader:
     def __init__(self, source: Source, module: tuple[str, ...]) -> None:
         self._source = source
         self._module = module
+        self._nesting = 0
         self.records: dict[str, Record] = {}
 
     def read(self, text: str, names: Mapping[str, Type] = {}) -> Type:
@@ -136,7 +137,12 @@ class TypeReader:
         if name in names:
             return names[name]
         if item := self._item(name, "struct", "enum", "type"):
-            return self._declared(item, arguments)
+            if self._nesting == _MAX_NESTING:  # A generic type can hold ever larger instances of itself.
+                raise Unsupported(f"`{name}` nests more than {_MAX_NESTING} declared types")
+            self._nesting += 1
+            declared = self._declared(item, arguments)
+            self._nesting -= 1
+            return declared
         if found := re.fullmatch(r"([iu])(8|16|32|64|128|size)", name):
             return integer(found[1] == "i", WORD_BITS if found[2] == "size" else int(found[2]), name)
         match name, arguments:
@@ -168,8 +174,6 @@ class TypeReader:
         rust = "::".join(["crate", *item.module, item.name])
         rust += f"<{', '.join(argument.rust for argument in arguments)}>" * bool(arguments)
         if rust not in self.records:
-            if len(self.records) == _MAX_RECORDS:
-                raise Unsupported(f"`{item.name}` is made of more than {_MAX_RECORDS} types")
             names["Self"] = record = self.records[rust] = Record(rust, item.name, item.keyword == "enum")
             body = [node for node in item.nodes[at.index :] if isinstance(node, Group)][-1:]
             if record.is_enum:
