@@ -6,7 +6,7 @@ from model_server import ModelServer, reply
 from typer.testing import CliRunner
 
 from vcot_lift import spec
-from vcot_lift.cli.main import app
+from vcot_lift.cli.spec import app
 from vcot_lift.errors import BadInput
 from vcot_lift.spec.harness import Failure
 from vcot_lift.spec.mutants import Program
@@ -67,7 +67,7 @@ def test_a_hard_case_gets_an_uncaught_mutant_and_four_more_turns(examples):
 
 
 def test_templates_find_what_the_author_left_out(verus, programs):
-    command = ["spec", "infer", str(programs / "lists.rs"), "--function", "largest", "--json"]
+    command = ["infer", str(programs / "lists.rs"), "--function", "largest", "--json"]
     result = json.loads(CliRunner().invoke(app, command).stdout)
     assert result["label"] == "proved"
     assert result["clauses"] == [
@@ -85,7 +85,7 @@ def test_a_clause_that_verus_does_not_prove_is_only_tested(verus, file_of):
         for _ in 0..n { sum += 3; }
         sum
     }""")
-    lines = CliRunner().invoke(app, ["spec", "infer", str(path), "--function", "f"]).stdout.splitlines()
+    lines = CliRunner().invoke(app, ["infer", str(path), "--function", "f"]).stdout.splitlines()
     assert lines[0].startswith("// tested")
     assert lines[-3:] == ["// name the result: -> (result: ..)", "ensures", "    result == 3 * n,"]
 

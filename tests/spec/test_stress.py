@@ -5,14 +5,14 @@ from model_server import ModelServer, reply
 from typer.testing import CliRunner
 
 from vcot_lift import spec
-from vcot_lift.cli.main import app
+from vcot_lift.cli.spec import app
 from vcot_lift.errors import BadInput, Refused
 
 pytestmark = pytest.mark.usefixtures("verus")
 
 
 def cli(*args):
-    return CliRunner().invoke(app, ["spec", *map(str, args)])
+    return CliRunner().invoke(app, [*map(str, args)])
 
 
 def by_name(results):

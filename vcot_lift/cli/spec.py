@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vcot_lift.cli.common import (
+    BaseUrlOption,
+    BudgetOption,
     JsonOption,
     TimeoutOption,
     VerusCommand,
@@ -46,6 +48,8 @@ def stress(
     ] = None,
     seed: SeedOption = 0,
     model: ModelOption = None,
+    base_url: BaseUrlOption = None,
+    budget: BudgetOption = None,
     verus: VerusOption = None,
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
@@ -61,7 +65,7 @@ def stress(
             file,
             function,
             seed=seed,
-            model=_settings(model),
+            model=_settings(model, base_url, budget),
             verus=verus,
             verus_args=verus_args(context),
             timeout=timeout,
@@ -123,9 +127,13 @@ def infer(
         int,
         typer.Option(metavar="PERCENT", min=1, max=100, help="Stop once this share of mutants is rejected."),
     ] = 90,
-    budget: Annotated[int, typer.Option(metavar="TURNS", min=1, help="A hard case gets four more.")] = 12,
+    turns: Annotated[
+        int, typer.Option(metavar="N", min=1, help="The most moves. A hard case gets 4 more.")
+    ] = 12,
     seed: SeedOption = 0,
     model: ModelOption = None,
+    base_url: BaseUrlOption = None,
+    budget: BudgetOption = None,
     verus: VerusOption = None,
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
@@ -138,9 +146,9 @@ def infer(
             file,
             function,
             threshold=threshold,
-            budget=budget,
+            turns=turns,
             seed=seed,
-            model=_settings(model),
+            model=_settings(model, base_url, budget),
             verus=verus,
             verus_args=verus_args(context),
             timeout=timeout,
@@ -153,10 +161,12 @@ def infer(
         raise Refused(f"no correct postcondition for `{result.name}` was found in {len(result.turns)} turns")
 
 
-def _settings(model: str | None) -> ModelSettings | None:
+def _settings(model: str | None, base_url: str | None, budget: int | None) -> ModelSettings | None:
     from vcot_lift.model.settings import ModelSettings
 
-    return ModelSettings(model) if model else None
+    if not model and (model is not None or base_url or budget):
+        raise BadInput("--base-url and --budget need --model, with the id of a model")
+    return ModelSettings(model, base_url, budget=budget) if model else None
 
 
 def _stressed(file: Path, result: Stressed) -> Iterator[str]:

@@ -12,7 +12,7 @@ from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
 from vcot_lift.model.settings import ModelSettings
 from vcot_lift.spec.engine import Engine
-from vcot_lift.spec.inference import BUDGET, THRESHOLD, Inferred, infer_function
+from vcot_lift.spec.inference import TURNS, THRESHOLD, Inferred, infer_function
 from vcot_lift.spec.scoring import Score, score_function
 from vcot_lift.spec.stressing import Stressed, stress_function
 from vcot_lift.spec.suite import read_case, read_records
@@ -92,7 +92,7 @@ def infer(
     function: str,
     *,
     threshold: float = THRESHOLD,
-    budget: int = BUDGET,
+    turns: int = TURNS,
     seed: int = 0,
     model: ModelSettings | None = None,
     verus: Path | None = None,
@@ -101,14 +101,14 @@ def infer(
 ) -> Inferred:
     """Propose an `ensures` clause for `function`, ignoring any that it has.
 
-    The search ends once a submission rejects `threshold` percent of the mutants, or after `budget`
-    turns and four more with an uncaught mutant. A function that cannot be run is `BadInput`.
+    The search ends once a submission rejects `threshold` percent of the mutants, or after `turns`
+    moves and four more with an uncaught mutant. A function that cannot be run is `BadInput`.
     """
     workshop = _workshop(path, verus, verus_args, timeout)
     try:
         target = Target(workshop.source, select(workshop.source, function)[0])
         with _opened(model) as client:
-            return infer_function(Engine(workshop, target, seed), client, threshold, budget)
+            return infer_function(Engine(workshop, target, seed), client, threshold, turns)
     except Unsupported as reason:
         raise BadInput(f"cannot infer a postcondition for `{function}`: {reason}") from None
 

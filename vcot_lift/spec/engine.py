@@ -93,8 +93,8 @@ class Engine:
         with Solver(find_z3(self.workshop.verus), self.workshop.deadline) as solver:
             suggestions = search.suggestions(log, solver)
         evaluator = Evaluator(log)
-        conditions = (Condition([evaluator.predicate(name) for name in names]) for names in (pre, post))
-        return Contract(next(conditions), next(conditions), TIGHT in trial.proved, suggestions)
+        requires, ensures = (Condition([*map(evaluator.predicate, names)]) for names in (pre, post))
+        return Contract(requires, ensures, TIGHT in trial.proved, suggestions)
 
     def postconditions(self, clauses: Iterable[str]) -> dict[str, Predicate | str]:
         """For each clause that someone proposed, how to decide it, or else what is wrong with it."""
@@ -170,9 +170,8 @@ def classify(pre: Condition, values: Values) -> Case:
 def execute(harness: Harness, cases: Sequence[Case], mutants: Sequence[Program]) -> dict[Case, list[Outcome]]:
     """Fill in each valid case's outcome and kills. Gives the mutants' outcomes beside each output."""
     valid = [case for case in cases if case.valid]
-    for case, outcome in zip(
-        valid, harness.run([harness.real], [case.input for case in valid])[0], strict=True
-    ):
+    (real,) = harness.run([harness.real], [case.input for case in valid])
+    for case, outcome in zip(valid, real, strict=True):
         case.outcome = outcome
     expected = [case for case in valid if case.output is not None]
     rows = harness.run(mutants, [case.input for case in expected])

@@ -34,6 +34,7 @@ _COMPILE = (
     "--codegen=overflow-checks=on",
 )
 _STEP = " crate::vcot_step(); "
+# Verus can call only what is declared inside `verus!`. This passes the call on to the driver.
 _STEP_FUNCTION = """
 ::vstd::prelude::verus! { #[verifier::external_body] fn vcot_step() {
     unsafe extern "Rust" { safe fn vcot_count_step(); }
@@ -70,9 +71,8 @@ class Harness(ExitStack):
         pieces = {str(number): self._copy(program, number) for program, number in self._numbers.items()}
         with ExitStack() as cleanup:
             self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vcot-lift-")))
-            refused = workshop.attempt(
-                pieces, self._assemble, [*_COMPILE, f"--out-dir={self._folder}"]
-            ).refused
+            args = [*_COMPILE, f"--out-dir={self._folder}"]
+            refused = workshop.attempt(pieces, self._assemble, args).refused
             if "0" in refused:
                 raise Unsupported(f"it does not compile: {refused['0']}")
             self._executable = next(path for path in self._folder.iterdir() if not path.suffix)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from vcot_lift.model.client import Model
 
 THRESHOLD = 90.0
-BUDGET = 12
+TURNS = 12
 _HELD_OUT_EVERY = 3
 _ALWAYS_SEEN = 10  # The smallest inputs are edge cases, which nothing else stands in for.
 
@@ -67,7 +67,7 @@ class Inferred:
         }
 
 
-def infer_function(engine: Engine, model: Model | None, threshold: float, budget: int) -> Inferred:
+def infer_function(engine: Engine, model: Model | None, threshold: float, turns: int) -> Inferred:
     target = engine.target
     if not target.outputs:
         raise Unsupported("it has no result and no `&mut` parameter")
@@ -81,7 +81,7 @@ def infer_function(engine: Engine, model: Model | None, threshold: float, budget
         feedback.update({clause: seen.check(clause, holds) for clause, holds in new.items()})
         return [feedback[clause] for clause in clauses]
 
-    history = search(_proposer(seen, model), test, seen, engine.random, threshold, budget)
+    history = search(_proposer(seen, model), test, seen, engine.random, threshold, turns)
     clauses = list(history.best.move.clauses) if history.best else []
     answer = Condition([holds for clause in clauses if not isinstance(holds := known[clause], str)])
     label: Literal["proved", "tested"] | None = None
