@@ -10,7 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vcot_lift.cli.common import (
+    BaseUrlOption,
+    BudgetOption,
+    CacheOption,
     JsonOption,
+    MaxTokensOption,
     TimeoutOption,
     VerusCommand,
     VerusOption,
@@ -25,10 +29,12 @@ from vcot_lift.cli.dataset import (
     SchedulerOption,
     SeedOption,
     describe,
+    model_settings,
     table,
 )
 from vcot_lift.dataset.choices import Baseline, Dimension
 from vcot_lift.errors import BadInput
+from vcot_lift.model.settings import MAX_TOKENS, ModelSettings
 
 if TYPE_CHECKING:
     from vcot_lift.dataset.scoring import Scores
@@ -41,8 +47,6 @@ BenchArgument = Annotated[
 ]
 DimensionOption = Annotated[Dimension | None, typer.Option(help="Only the tasks of this dimension.")]
 SampleOption = Annotated[int | None, typer.Option(metavar="N", min=1, help="Only N tasks, always the same.")]
-BaseUrlOption = Annotated[str | None, typer.Option(metavar="URL", help="Another Messages API server.")]
-BudgetOption = Annotated[int | None, typer.Option(metavar="TOKENS", min=1, help="Use no more than this.")]
 
 _LEGEND = """
 syntactic: it compiles with --no-verify.   verified: it passes the gate and Verus.
@@ -99,6 +103,8 @@ def run(
     model: Annotated[str, typer.Option(metavar="ID", help="The model to ask. It is sent the tasks.")],
     base_url: BaseUrlOption = None,
     budget: BudgetOption = None,
+    max_tokens: MaxTokensOption = MAX_TOKENS,
+    cache: CacheOption = True,
     batch: Annotated[
         bool, typer.Option("--batch", help="Use the Batches API: slower, and half price.")
     ] = False,
@@ -109,9 +115,8 @@ def run(
 ) -> None:
     """Ask a model to complete each task. Run it again to resume."""
     from vcot_lift.dataset.run import run_bench
-    from vcot_lift.model.settings import ModelSettings
 
-    settings = ModelSettings(model, base_url, budget=budget)
+    settings = ModelSettings(model, base_url, max_tokens=max_tokens, budget=budget, cache=cache)
     with progress(f"Asking {model}") as update:
         asked = run_bench(
             bench,
@@ -149,6 +154,8 @@ def score(
     judge: Annotated[str | None, typer.Option(metavar="ID", help="The model that judges meaning.")] = None,
     base_url: BaseUrlOption = None,
     budget: BudgetOption = None,
+    max_tokens: MaxTokensOption = MAX_TOKENS,
+    cache: CacheOption = True,
     dimension: DimensionOption = None,
     sample: SampleOption = None,
     jobs: JobsOption = None,
@@ -163,7 +170,6 @@ def score(
     """
     from vcot_lift.dataset import plot as plotting
     from vcot_lift.dataset.scoring import score_bench
-    from vcot_lift.model.settings import ModelSettings
 
     if (scored := completions or baseline) is None or (completions and baseline):
         raise BadInput("give either COMPLETIONS or --baseline")
@@ -174,7 +180,7 @@ def score(
             bench,
             scored,
             output,
-            judge=ModelSettings(judge, base_url, budget=budget) if judge else None,
+            judge=model_settings(judge, base_url, budget, max_tokens, cache),
             dimension=dimension,
             sample=sample,
             jobs=jobs,

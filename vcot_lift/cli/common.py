@@ -24,6 +24,15 @@ VerusOption = Annotated[
     Path | None,
     typer.Option("--verus", metavar="PATH", help="The Verus to run. By default $VERUS, then verus on PATH."),
 ]
+BaseUrlOption = Annotated[
+    str | None, typer.Option(metavar="URL", help="A server of the Messages API, such as llama.cpp's.")
+]
+BudgetOption = Annotated[
+    int | None, typer.Option(metavar="TOKENS", min=1, help="The most that the model may read and write.")
+]
+MaxTokensOption = Annotated[int, typer.Option(metavar="TOKENS", min=1, help="The longest reply.")]
+RoundsOption = Annotated[int, typer.Option(metavar="N", min=1, help="How often the model may start anew.")]
+CacheOption = Annotated[bool, typer.Option(help="Keep replies, and answer a repeated question from them.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 TimeoutOption = Annotated[
     float | None,

@@ -11,7 +11,12 @@ import typer
 
 from vcot_lift.chain.detail import Detail
 from vcot_lift.cli.common import (
+    BaseUrlOption,
+    BudgetOption,
+    CacheOption,
     JsonOption,
+    MaxTokensOption,
+    RoundsOption,
     TimeoutOption,
     VerusCommand,
     VerusOption,
@@ -20,6 +25,8 @@ from vcot_lift.cli.common import (
     verus_args,
 )
 from vcot_lift.dataset.choices import Form
+from vcot_lift.errors import BadInput
+from vcot_lift.model.settings import MAX_TOKENS, ROUNDS, ModelSettings
 
 if TYPE_CHECKING:
     from vcot_lift.dataset.batch import Tally
@@ -44,6 +51,14 @@ def build(
     output: OutputOption,
     detail: Annotated[Detail, typer.Option(help="How much to write out.")] = Detail.STEPS,
     specs: Annotated[bool, typer.Option("--specs", help="Record the verdicts of `spec stress` too.")] = False,
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help="Let this model better the lifts. It is sent them.")
+    ] = None,
+    base_url: BaseUrlOption = None,
+    budget: BudgetOption = None,
+    max_tokens: MaxTokensOption = MAX_TOKENS,
+    rounds: RoundsOption = ROUNDS,
+    cache: CacheOption = True,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
     verus: VerusOption = None,
@@ -52,7 +67,7 @@ def build(
 ) -> None:
     """Lift every program in a folder, with a record for each. Run it again to resume.
 
-    --timeout is for one program.
+    --timeout and --budget are for one program.
     """
     from vcot_lift.dataset.records import RECORDS, build_dataset
 
@@ -62,6 +77,8 @@ def build(
             output,
             detail=detail,
             specs=specs,
+            model=model_settings(model, base_url, budget, max_tokens, cache),
+            rounds=rounds,
             jobs=jobs,
             scheduler=scheduler,
             verus=verus,
@@ -127,6 +144,16 @@ def stats(dataset: DatasetArgument, as_json: JsonOption = False) -> None:
     ]
     rows.append(["opaque obligations", f"{found.opaque_before:,}", f"{found.opaque_after:,}", "", ""])
     print(table([f"{found.programs:,} programs", "source", "lift", "ratio", "largest"], rows))
+
+
+def model_settings(
+    model: str | None, base_url: str | None, budget: int | None, max_tokens: int, cache: bool
+) -> ModelSettings | None:
+    if model:
+        return ModelSettings(model, base_url, max_tokens=max_tokens, budget=budget, cache=cache)
+    if model is not None or base_url or budget:
+        raise BadInput("--base-url and --budget need the id of a model")
+    return None
 
 
 def describe(tally: Tally, rows: Path) -> str:

@@ -111,7 +111,7 @@ def _next_steps(record: Record, lift: str) -> Iterator[Example]:
             function = source.function_at(start)
             so_far = lift[function.start if function else start : start].rstrip()
             prompt = f"{_NEXT}\n\n{_fenced(record.source)}\n\n{_fenced(so_far)}"
-            yield {"prompt": prompt, "completion": lift[start:end], "kind": step.kind, "line": step.line}
+            yield {"prompt": prompt, "completion": lift[start:end], "kind": step.kind, "author": step.author}
             written = end
 
 

@@ -57,12 +57,22 @@ class Holed:
     """The text of a task. A lemma in it may be a bare signature, which `reference` tells the end of."""
 
     def __init__(self, text: str, reference: str) -> None:
-        self._text = text
+        self._text, self._reference = text, reference
         self._bare = dict(_bare_lemmas(text, reference))
 
     def empty(self) -> str:
         """The program with nothing in its holes."""
         return self._with_contracts({})
+
+    def with_invariants(self) -> str:
+        """The same, but with the reference's invariants."""
+        empty, edits = Source(self.empty()), []
+        for loop, own in zip(_loops(empty), _loops(reference := Source(self._reference)), strict=False):
+            if len(loop.clauses) < len(own.clauses):
+                body = loop.blocks[-1].start
+                clauses = reference.text[own.clauses[0].start : own.blocks[-1].start]
+                edits.append((Span(loop.clauses[0].start if loop.clauses else body, body), clauses))
+        return _spliced(empty.text, edits)
 
     def check_tokens(self, completion: str) -> gate.Refusal | None:
         """The first half of the gate. A bare lemma may gain any contract that a new lemma could have."""
@@ -86,6 +96,11 @@ def is_ghost(statement: Statement) -> bool:
     """Whether a statement of an executable function is proof that is not itself a hint."""
     words = [node.text for node in statement.nodes[:2]]
     return statement.kind == "proof" or words in (["let", "ghost"], ["let", "tracked"])
+
+
+def _loops(source: Source) -> Iterator[Statement]:
+    bodies = (function.body for function in source.functions if function.body)
+    return (statement for body in bodies for statement in walk(body) if statement.kind == "loop")
 
 
 def _blocks_of(function: Function, source: Source) -> Iterator[ProofBlock]:

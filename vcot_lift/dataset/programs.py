@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,7 +41,8 @@ class Program:
         if self.error:
             raise BadInput(self.error)
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, Path(self.name).name)
+            # Verus crashes when it logs a file name that is not ASCII.
+            path = Path(folder, re.sub(r"[^\w. -]", "_", Path(self.name).name, flags=re.ASCII))
             path.write_bytes(self.text.encode())
             if self.capture:
                 capture_path(Crate(path)).write_bytes(self.capture)

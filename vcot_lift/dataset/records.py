@@ -16,14 +16,17 @@ from vcot_lift.dataset.batch import Outcome, Progress, Tally, update
 from vcot_lift.dataset.jsonl import read_rows
 from vcot_lift.dataset.programs import Program, Verifier, find_programs, remove_output
 from vcot_lift.dataset.workers import Failure, open_pool
-from vcot_lift.errors import BadInput, VcotError
+from vcot_lift.errors import BadInput, ToolFailure, VcotError
 from vcot_lift.files import write_atomic
-from vcot_lift.stages.report import ObligationRecord, StepRecord, Summary
+from vcot_lift.model.settings import ROUNDS, ModelSettings
+from vcot_lift.stages.report import ModelRecord, ObligationRecord, StepRecord, Summary
 from vcot_lift.stages.start import lift
 from vcot_lift.verus.capture import capture_path
 from vcot_lift.verus.run import Crate
 
 RECORDS = "records.jsonl"
+
+_SECONDS_WITH_MODEL = 1800
 
 
 class SpecVerdict(BaseModel):
@@ -40,6 +43,7 @@ class Record(Outcome):
     verus_args: list[str]
     lift: str | None = None
     model_written: bool = False
+    model: ModelRecord | None = None
     summary: Summary | None = None
     obligations: Sequence[ObligationRecord] = ()
     steps: Sequence[StepRecord] = ()
@@ -52,6 +56,8 @@ def build_dataset(
     *,
     detail: Detail | str = Detail.STEPS,
     specs: bool = False,
+    model: ModelSettings | None = None,
+    rounds: int = ROUNDS,
     jobs: int | None = None,
     scheduler: str | None = None,
     verus: Path | None = None,
@@ -61,12 +67,13 @@ def build_dataset(
 ) -> Tally:
     """Lift each program under `folder` into `output`, doing only what an earlier call has not.
 
-    `timeout` is for one program. `specs` adds the verdict of `spec stress` on each function.
+    `timeout`, and the budget of a `model`, are for one program.
+    `specs` adds the verdict of `spec stress` on each function.
     """
     lifted = Path(output, "lifted")
     inputs = find_programs(Path(folder), [lifted])
     captured = any(capture_path(Crate(path)).exists() for path in inputs.values())
-    verifier = Verifier.of(verus, verus_args, timeout)
+    verifier = Verifier.of(verus, verus_args, timeout or (_SECONDS_WITH_MODEL if model else None))
 
     def load(name: str) -> Program:
         return Program.read(inputs[name], name)
@@ -79,7 +86,9 @@ def build_dataset(
             write_atomic(path, record.lift)
 
     with open_pool(jobs, scheduler) as pool:
-        recipe = _Lifting(verifier, verifier.versions(pool, need_verus=not captured), Detail(detail), specs)
+        versions = verifier.versions(pool, need_verus=bool(model) or specs or not captured)
+        versions |= {"model": model.model} if model else {}
+        recipe = _Lifting(verifier, versions, Detail(detail), specs, model, rounds)
         tally = update(Path(output, RECORDS), Record, inputs, load, recipe, pool, progress, write_lift)
     for name in tally.dropped:
         remove_output(lifted, name)
@@ -104,6 +113,8 @@ class _Lifting:
     versions: dict[str, str]
     detail: Detail
     specs: bool
+    model: ModelSettings | None
+    rounds: int
 
     @property
     def seconds(self) -> float:
@@ -112,13 +123,25 @@ class _Lifting:
     def make(self, program: Program) -> Record:
         how = self.verifier
         with program.staged() as path:
-            lifted = lift(path, detail=self.detail, verus=how.path, verus_args=how.args, timeout=how.timeout)
+            lifted = lift(
+                path,
+                detail=self.detail,
+                verus=how.path,
+                verus_args=how.args,
+                timeout=how.timeout,
+                model=self.model,
+                rounds=self.rounds,
+            )
+            if lifted.failure:
+                raise ToolFailure(lifted.failure)
             report = lifted.report
             return self._record(
                 program,
                 status=lifted.status,
                 versions=self.versions | report.versions,
                 lift=lifted.text,
+                model_written=any(step.author == "model" for step in report.steps),
+                model=report.model,
                 summary=report.summary,
                 obligations=report.obligations,
                 steps=report.steps,

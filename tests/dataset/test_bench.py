@@ -1,0 +1,124 @@
+import json
+
+import pytest
+from dataset.samples import LEMMAS, ZEROS, cli, folder
+from model_server import ModelServer, reply
+
+import vcot_lift
+from vcot_lift.dataset.holes import Holed
+from vcot_lift.dataset.jsonl import write_rows
+from vcot_lift.dataset.marking import Attempt, Mark, Marking
+from vcot_lift.dataset.programs import Program, Verifier
+from vcot_lift.dataset.scoring import summarise
+from vcot_lift.dataset.tasks import cut_tasks, load_tasks, read_released
+from vcot_lift.errors import BadInput
+
+TASKS = {
+    task.id: task
+    for name, text in [("z.rs", ZEROS), ("l.rs", LEMMAS)]
+    for task in cut_tasks(Program(name, text), 0)
+}
+ASSERTIONS, EVERYTHING, LEMMA = "type/assertion/z_assertion", "ratio/100/z_v3", "type/lemma/l_lemma"
+FIRST, SECOND = "assert(Seq::<u8>::empty().len() == 0);", "assert(before.push(0).len() == before.len() + 1);"
+REWORDED = ZEROS.replace("v.len() <= i,", "i - v.len() >= 0,")
+
+
+def mark(verus, name, completion):
+    return Marking(Verifier.of(verus.path, (), None), {}).make(Attempt(TASKS[name], completion))
+
+
+@pytest.fixture
+def bench(tmp_path):
+    write_rows(tmp_path / "tasks.jsonl", TASKS.values())
+    return tmp_path
+
+
+def test_build_says_which_holes_verus_misses_and_both_layouts_agree(verus, tmp_path):
+    source, output = folder(tmp_path / "in", {"z.rs": ZEROS, "bad.rs": ""}), tmp_path / "out"
+    built = json.loads(cli("bench", "build", source, "-o", output, "--released-layout", "--json").stdout)
+    tasks = load_tasks(output)
+    assert built["programs"]["statuses"] == {"verified": 1, "bad-input": 1}
+    assert {"dimension": "type", "stratum": "assertion", "tasks": 1, "verify_empty": 1} in built["strata"]
+    assert [task.verifies_empty for task in tasks] == ["invariant\n" in task.text for task in tasks]
+    assert [t.model_copy(update={"verifies_empty": None}) for t in tasks] == list(read_released(output))
+
+    assert vcot_lift.build_bench(source, output).programs.reused == 2
+    assert not list(output.rglob("*.rs"))
+
+
+def test_build_imports_the_released_layout(verus, tmp_path):
+    files = {"org/l.rs": LEMMAS, f"{LEMMA}.rs": TASKS[LEMMA].text}
+    vcot_lift.build_bench(folder(tmp_path / "in", files), tmp_path / "out")
+    assert load_tasks(tmp_path / "out") == [TASKS[LEMMA].model_copy(update={"verifies_empty": True})]
+
+
+@pytest.mark.parametrize(
+    ("name", "completion", "status", "restored"),
+    [
+        (ASSERTIONS, ZEROS, "verified", 1),
+        (ASSERTIONS, ZEROS.replace(SECOND, "assert(v.len() == before.len() + 1);"), "verified", 1),
+        (ASSERTIONS, ZEROS.replace(SECOND, "assert(i < n);"), "verified", 0.5),
+        (ASSERTIONS, TASKS[ASSERTIONS].text, "verified", 0),
+        (ASSERTIONS, ZEROS.replace(SECOND, "assume(false);"), "unverified", 0),
+        (ASSERTIONS, ZEROS.replace("ensures v.len() <= n", "ensures true"), "unverified", 0),
+        (EVERYTHING, ZEROS, "verified", 1),
+        (EVERYTHING, TASKS[ASSERTIONS].text, "verified", 0),
+        (EVERYTHING, REWORDED, "verified", 1),
+        (EVERYTHING, REWORDED.replace(FIRST, "").replace(SECOND, ""), "verified", 0),
+        (EVERYTHING, TASKS[EVERYTHING].text, "unverified", 0),
+    ],
+    ids=lambda value: "" if "verus!" in str(value) else None,
+)
+def test_the_model_free_score(verus, name, completion, status, restored):
+    found = mark(verus, name, completion)
+    assert (found.status, found.compiles, found.restored) == (status, True, restored)
+
+
+def test_a_task_whose_holes_cost_nothing_has_no_model_free_score(verus):
+    for completion in (LEMMAS, Holed(TASKS[LEMMA].text, LEMMAS).empty()):
+        found = mark(verus, LEMMA, completion)
+        assert (found.status, found.restored) == ("verified", None)
+
+
+def test_overall_accuracy_is_the_papers_and_a_missing_completion_is_wrong():
+    names = list(TASKS)[:5]
+    compiles, correct = [True, False, True, False], [True, True, False, None]
+    marks = {n: Mark(id=n, status="unverified", compiles=c) for n, c in zip(names, compiles, strict=False)}
+    total = summarise([TASKS[n] for n in names], marks, dict(zip(names, correct, strict=False)))[-1]
+    assert (total.tasks, total.answered, total.syntactic_accuracy, total.semantic_accuracy) == (
+        5,
+        4,
+        0.4,
+        0.4,
+    )
+    assert total.overall_accuracy == (1 + 0.5 + 0.25) / 5
+
+
+def test_score_judges_draws_and_resumes(verus, bench):
+    broken = ZEROS.replace("i <= n,", "i <= m,")
+    rows = {ASSERTIONS: f"Here it is:\n```rust\n{ZEROS}```\nDone.", "type/invariant/z_invariant": broken}
+    lines = (json.dumps({"id": name, "completion": text}) for name, text in rows.items())
+    (bench / "mine.jsonl").write_text("\ufeff" + "\r\n\r\n".join(lines))
+    command = ["bench", "score", bench, bench / "mine.jsonl", "-o", bench / "out", "--dimension", "type"]
+    with ModelServer(lambda _: reply({"reason": "The same.", "correct": True})) as server:
+        judged = [*command, "--judge", "scripted", "--base-url", server.url, "--no-cache"]
+        table = cli(*judged, "--plot", bench / "plot.svg").stdout
+        assert json.loads(cli(*judged, "--json").stdout) == json.loads(
+            (bench / "out/scores.json").read_text()
+        )
+    assert len(server.requests) == 2
+    found = {" ".join(line.split()) for line in table.splitlines()}
+    assert "type assertion 1 1 100.0% 100.0% 100.0% 100.0% 100.0% 0" in found
+    assert "type invariant 1 1 0.0% 100.0% 50.0% 0.0% 0.0% 0" in found
+    assert "type lemma 1 0 0.0% 0.0% 0.0% 0.0% 0.0% 0" in found
+    assert "Facts restored" in (bench / "plot.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [(["x"], "unknown task x"), ([LEMMA] * 2, "two completions of"), ([], "no completion")],
+)
+def test_completions_that_do_not_fit_are_refused(bench, names, message):
+    (bench / "mine.jsonl").write_text("".join(json.dumps({"id": n, "completion": ""}) + "\n" for n in names))
+    with pytest.raises(BadInput, match=message):
+        vcot_lift.score_bench(bench, bench / "mine.jsonl")

@@ -1,0 +1,62 @@
+import pytest
+
+from vcot_lift.dataset.jsonl import Entry, as_line, open_journal, read_rows
+from vcot_lift.errors import BadInput
+
+A, B = as_line(Entry(id="a")), as_line(Entry(id="b\u2028é"))
+
+
+def ids(path):
+    return [row.id for row in read_rows(path, Entry)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"\xef\xbb\xbf" + A + B,
+        (A + B).replace(b"\n", b"\r\n"),
+        A + B.rstrip(),
+        b"\xef\xbb\xbf\r\n" + A + b" \n\n" + B + b"\n",
+        A + '{"id": "b\u2028é"}\n'.encode(),
+    ],
+)
+def test_a_file_is_read_and_resumed_however_it_was_saved(tmp_path, content):
+    path = tmp_path / "rows.jsonl"
+    path.write_bytes(content)
+    assert ids(path) == ["a", "b\u2028é"]
+    with open_journal(path, Entry, lambda _: True) as journal:
+        journal.add(Entry(id="c"))
+    assert ids(path) == ["a", "b\u2028é", "c"]
+
+
+def test_a_row_cut_at_any_byte_is_dropped_and_no_other(tmp_path):
+    path = tmp_path / "rows.jsonl"
+    for length in range(len(B) - 1):
+        path.write_bytes(A + B[:length])
+        with open_journal(path, Entry, lambda _: True) as journal:
+            journal.add(Entry(id="c"))
+        assert ids(path) == ["a", "c"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (A + b"my notes", "line 2: Invalid JSON"),
+        (B[:20] + b"\n" + A, "line 1: Invalid JSON"),
+        (b'{"key": ""}\n', "line 1: id: Field required"),
+        (b'{"format": 2, "id": "a"}\n', "does not read that version"),
+        (A.decode().encode("utf-16"), "not UTF-8 text: see line 1"),
+    ],
+)
+def test_a_file_that_is_not_ours_is_refused_and_left_alone(tmp_path, content, message):
+    path = tmp_path / "rows.jsonl"
+    path.write_bytes(content)
+    with pytest.raises(BadInput, match=message), open_journal(path, Entry, lambda _: True):
+        pass
+    assert path.read_bytes() == content
+
+
+def test_two_runs_cannot_share_a_journal(tmp_path):
+    arguments = tmp_path / "rows.jsonl", Entry, lambda _: True
+    with open_journal(*arguments), pytest.raises(BadInput, match="another run"), open_journal(*arguments):
+        pass

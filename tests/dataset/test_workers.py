@@ -1,0 +1,94 @@
+import itertools
+import os
+import signal
+import socket
+import time
+
+import pytest
+from dataset.samples import TINY, folder
+from distributed import LocalCluster
+
+import vcot_lift
+from vcot_lift.dataset import workers
+from vcot_lift.dataset.jsonl import read_rows
+from vcot_lift.dataset.records import Record
+from vcot_lift.dataset.workers import Failure, open_pool
+from vcot_lift.errors import ToolFailure
+
+
+def test_a_job_that_raises_dies_or_hangs_costs_only_itself(monkeypatch):
+    monkeypatch.setattr(workers, "_GRACE_SECONDS", 0)
+    with open_pool(1) as pool:
+        results = [
+            result
+            for work, job, seconds in [
+                (int, "x", 60),
+                (os._exit, 9, 60),
+                (time.sleep, 600, 0.2),
+                (print, "", 60),
+            ]
+            for _, result in pool.map(work, [job], seconds)
+        ]
+    assert results == [
+        Failure("failed", "ValueError: invalid literal for int() with base 10: 'x'"),
+        Failure("failed", "its process ended with status 9"),
+        Failure("timeout", "not finished in 0.2 s"),
+        None,
+    ]
+
+
+def test_jobs_are_drawn_only_as_there_is_room():
+    endless = itertools.count()
+    with open_pool(2) as pool:
+        first = list(itertools.islice(pool.map(str, endless, 60, in_order=True), 10))
+    assert first == [(n, str(n)) for n in range(10)]
+    assert next(endless) <= 14
+
+
+@pytest.fixture
+def cluster():
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        yield cluster
+
+
+def test_a_cluster_loses_nothing_when_a_worker_is_killed(verus, cluster, tmp_path, monkeypatch):
+    names = [f"p{n}.rs" for n in range(5)]
+    folder(tmp_path / "in", dict.fromkeys(names, TINY))
+    monkeypatch.chdir(tmp_path)  # The workers are elsewhere, so these paths mean nothing to them.
+    killed = []
+
+    def kill_a_busy_worker(_):
+        if not killed:
+            busy = max(cluster.scheduler.workers.values(), key=lambda worker: len(worker.processing))
+            killed.append(len(busy.processing))
+            os.kill(busy.pid, signal.SIGKILL)
+
+    tally = vcot_lift.build_dataset(
+        "in", "out", scheduler=cluster.scheduler_address, progress=kill_a_busy_worker
+    )
+    assert killed[0] > 0
+    assert tally.statuses == {"verified": 5}
+    assert [record.id for record in read_rows(tmp_path / "out/records.jsonl", Record)] == names
+
+
+def test_losing_the_scheduler_ends_the_run(cluster):
+    with (
+        pytest.raises(ToolFailure, match="lost the scheduler"),
+        open_pool(None, cluster.scheduler_address) as pool,
+    ):
+        for _ in pool.map(time.sleep, [0, 600, 600], 600):
+            cluster.close()
+
+
+def test_an_absent_scheduler_is_reported(monkeypatch):
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(ToolFailure, match="no Dask scheduler answers"), open_pool(None, address):
+            pass

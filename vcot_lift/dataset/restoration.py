@@ -1,0 +1,78 @@
+"""How many of the facts that only a task's removed blocks covered a completion covers again."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from vcot_lift.chain.chains import build_chains
+from vcot_lift.chain.facts import Fact
+from vcot_lift.chain.lifter import Chain
+from vcot_lift.decompile.program import Program
+from vcot_lift.proof.prover import Prover
+from vcot_lift.smt.log import Query
+from vcot_lift.stages.counterparts import counterparts
+from vcot_lift.stages.cover import Coverage, Edition, by_function, cover_by_function, unstated
+from vcot_lift.verus.capture import Capture
+from vcot_lift.verus.run import Crate, Run, TimedOut
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A text, with the logs of Verus's run on it."""
+
+    text: str
+    run: Run
+
+
+def restoration(
+    path: Path, base: Checked, reference: Checked, completion: Checked | None, z3: Path, seconds: float
+) -> tuple[int, int]:
+    """How many facts that `base` leaves unstated the reference covers, and how many of those the completion.
+
+    `path` holds the text of `base`.
+    """
+    deadline = time.monotonic() + seconds
+    # A run that fails may not say which files it read.
+    program = Program(replace(Capture.of(Crate(path), base.run), sources={path.name: ""}), path.parent)
+    editions = {each.text: each for each in (reference, completion) if each}
+    with Prover(z3, deadline) as prover:
+        every = by_function(build_chains(program, prover))
+        chains = {function: own for function, own in every.items() if any(map(unstated, own))}
+
+        @cache
+        def coverage(text: str) -> dict[str, Coverage]:
+            edition = _Filled(program, {path.name: text}, editions[text].run.logs)
+            edition.known = set(every)
+            return cover_by_function([c for own in chains.values() for c in own], edition, prover)
+
+        lost = {f: set(own.covered) for f, own in coverage(reference.text).items()} if chains else {}
+        found = coverage(completion.text) if completion and any(lost.values()) else {}
+        restored = sum(_restored(chains[f], lost[f], own) for f, own in found.items())
+    if time.monotonic() >= deadline:
+        raise TimedOut(f"Z3 did not finish in {seconds:g} s")
+    return sum(map(len, lost.values())), restored
+
+
+class _Filled(Edition):
+    known: set[str]
+
+    def is_new(self, query: Query) -> bool:
+        """A lemma that had only its signature is as good as new: its proof counts for its callers."""
+        return query.function not in self.known
+
+
+def _restored(chains: list[Chain], lost: set[Fact], completion: Coverage) -> int:
+    """The count for one function.
+
+    Other invariants than the reference's bring other obligations, at which its facts cannot be put to Z3.
+    These facts count as restored in so far as the new obligations leave fewer unstated than the old.
+    """
+    matched = counterparts(chains, completion.chains)
+    replaced = [fact for chain in chains if chain not in matched for fact in unstated(chain)]
+    gaps = sum(len(unstated(chain)) for chain in completion.chains if chain not in matched.values())
+    return len(lost & completion.covered.keys()) + min(
+        len(lost.intersection(replaced)), max(0, len(replaced) - gaps)
+    )
