@@ -4,7 +4,7 @@ import pytest
 
 from vcot_lift.spec.harness import Failure, Harness, is_allowed
 from vcot_lift.spec.mutants import Program, mutants
-from vcot_lift.spec.subset import excluded_items
+from vcot_lift.spec.subset import excluded_items, unused_functions
 from vcot_lift.spec.types import Unsupported
 from vcot_lift.verus.syntax import Source
 
@@ -49,7 +49,13 @@ def test_what_depends_on_an_excluded_item_is_excluded():
             impl Drop for S { #[verifier::external_body] fn drop(&mut self) {} }
         }""")
     names = {item.name or item.keyword for item in excluded_items(source)}
-    assert names == {"use", "main", "outside", "direct", "indirect", "drop"}
+    assert names == {"use", "main", "outside", "direct", "indirect", "impl"}
+
+
+def test_functions_that_nothing_leads_to_are_unused(target_of):
+    target = target_of("""fn f() { a() } fn a() {} fn b() { c() } fn c() {}
+        spec fn d() -> int { 0 } impl View for S { spec fn view(&self) -> int { d() } }""")
+    assert {item.name for item in unused_functions(target.source, target.function, ())} == {"b", "c"}
 
 
 def test_mutants_change_only_what_runs(target_of):

@@ -12,7 +12,7 @@ from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
 from vcot_lift.model.settings import ModelSettings
 from vcot_lift.spec.engine import Engine
-from vcot_lift.spec.inference import TURNS, THRESHOLD, Inferred, infer_function
+from vcot_lift.spec.inference import THRESHOLD, TURNS, Inferred, infer_function
 from vcot_lift.spec.scoring import Score, score_function
 from vcot_lift.spec.stressing import Stressed, stress_function
 from vcot_lift.spec.suite import read_case, read_records

@@ -13,7 +13,7 @@ from pathlib import Path
 from vcot_lift import processes
 from vcot_lift.spec.edits import Edit, edited
 from vcot_lift.spec.mutants import Program, ghost_edits, read_body
-from vcot_lift.spec.subset import excluded_items, objection
+from vcot_lift.spec.subset import excluded_items, objection, unused_functions
 from vcot_lift.spec.target import Target
 from vcot_lift.spec.types import Record, Unsupported
 from vcot_lift.spec.values import Values, from_numbers, to_numbers
@@ -151,7 +151,9 @@ def _file_edits(target: Target) -> list[Edit]:
     for item in all_items(target.source.items):
         if item in excluded and item.start <= target.function.start < item.end:
             raise Unsupported(f"it is not run, because it uses {excluded[item]}")
-    edits = [(item.start, item.end, "") for item in excluded]
+    # An unused function might need an import that has gone.
+    unused = unused_functions(target.source, target.function, excluded)
+    edits = [(item.start, item.end, "") for item in unused.union(excluded)]
     for function in target.source.functions:
         if function.mode == "exec" and function.body and all(node.text != "const" for node in function.nodes):
             edits += _counted(function.body)

@@ -7,7 +7,7 @@ that has no specification, which is a second fence around the standard library.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from vcot_lift.verus.gate.words import MACROS, canonical
 from vcot_lift.verus.lexer import Group, Node, leaves
@@ -26,7 +26,19 @@ _STANDARD_MODULES = {
     *("clone", "convert", "marker", "iter", "char", "usize", "isize"),
     *(f"{sign}{bits}" for sign in "iu" for bits in (8, 16, 32, 64, 128)),
 }
-_ATTRIBUTES = {"verifier", "trigger", "auto", "all_triggers", "derive", "allow", "inline", "doc", "must_use"}
+_ATTRIBUTES = {
+    "verifier",
+    "verusfmt",
+    "rustfmt",
+    "trigger",
+    "auto",
+    "all_triggers",
+    "derive",
+    "allow",
+    "inline",
+    "doc",
+    "must_use",
+}
 
 
 def objection(nodes: Sequence[Node]) -> str | None:
@@ -71,37 +83,57 @@ def _renames(statement: Sequence[Node]) -> bool:
 
 def excluded_items(source: Source) -> dict[Item, str]:
     """The items that a harness must leave out, each with what it uses that is not allowed."""
-    excluded: dict[Item, str] = {}
-    kept = list(_kept_items(source.items, excluded))
-    mentioned = {item: _mentioned(item) for item in kept}
-    pending = [item for item in excluded if item.name and item.name != "main"]
+    reasons = {unit: _unit_objection(unit) for unit in _units(source.items)}
+    excluded = {unit: reason for unit, reason in reasons.items() if reason}
+    mentioned = {unit: _mentioned(unit) for unit in reasons}
+    pending = [unit for unit in excluded if unit.name != "main"]
     while pending:
         gone = pending.pop()
-        for item in kept:
-            names, called = mentioned[item]
-            if item not in excluded and gone.name in (called if gone.keyword == "fn" else names):
-                excluded[item] = f"`{gone.name}`, which uses {excluded[gone]}"
-                pending += [item] * bool(item.name)
+        for unit, (names, called) in mentioned.items():
+            if unit not in excluded and gone.name in (called if gone.keyword == "fn" else names):
+                excluded[unit] = f"`{gone.name}`, which uses {excluded[gone]}"
+                pending.append(unit)
     return excluded
 
 
-def _kept_items(items: Sequence[Item], excluded: dict[Item, str]) -> Iterator[Item]:
+def unused_functions(source: Source, root: Function, excluded: Container[Item]) -> set[Item]:
+    """The functions that neither `root` nor any other kind of item leads to, by name."""
+    units = list(_units(source.items))
+    unused = {unit for unit in units if unit.keyword == "fn" and unit is not root}
+    pending = [unit for unit in units if unit not in unused and unit not in excluded]
+    while pending:
+        names, _ = _mentioned(pending.pop())
+        pending += (used := [unit for unit in unused if unit.name in names])
+        unused.difference_update(used)
+    return unused
+
+
+def _units(items: Sequence[Item]) -> Iterator[Item]:
+    """The items that can be left out one by one. A trait, or an implementation of one, stays whole."""
     for item in items:
-        own = item.nodes
-        if item.members is not None:  # Its header is checked here, and its members one by one.
-            own = [] if item.keyword == "verus" else [node for node in item.nodes[:-1] if node.text != "mod"]
-        if not item.in_verus_macro and item.keyword not in ("use", "mod", "verus", "#"):
-            excluded[item] = "code outside `verus!`"
-        elif not (isinstance(item, Function) and item.mode != "exec") and (reason := objection(own)):
-            excluded[item] = reason
-        elif item.members is None:
-            yield item
-        else:
-            yield from _kept_items(item.members, excluded)
+        yield from [item] * (item.keyword != "verus")
+        if not _is_whole(item):
+            yield from _units(item.members or ())
+
+
+def _is_whole(item: Item) -> bool:
+    return item.members is None or item.keyword == "trait" or any(node.text == "for" for node in item.nodes)
+
+
+def _unit_objection(item: Item) -> str | None:
+    if not item.in_verus_macro and item.keyword not in ("use", "mod", "#"):
+        return "code outside `verus!`"
+    if isinstance(item, Function) and item.mode != "exec":
+        return None  # It is erased.
+    if item.members is None:
+        return objection(item.nodes)
+    header = objection([node for node in item.nodes[:-1] if node.text != "mod"])
+    members = map(_unit_objection, item.members if _is_whole(item) else ())
+    return header or next(filter(None, members), None)
 
 
 def _mentioned(item: Item) -> tuple[set[str], set[str]]:
-    """All the words of an item, and those that it calls."""
-    words = [token.text for token in leaves(item.nodes)]
+    """All the words of a unit, and those that it calls."""
+    words = [token.text for token in leaves(item.nodes if _is_whole(item) else item.nodes[:-1])]
     triples = zip(words, words[1:], words[2:], strict=False)
     return set(words), {word for before, word, after in triples if after in ("(", "::") and before != "fn"}
