@@ -11,10 +11,11 @@ from itertools import groupby
 
 from vcot_lift.chain.evidence import Binding, Evidence
 from vcot_lift.chain.facts import FLAG, Clause, Status, meaningful
-from vcot_lift.chain.splits import Scope, Splitter
+from vcot_lift.chain.splits import Splitter
 from vcot_lift.chain.steps import Assert, Cases, Choose, Forall, Steps, cases, terms_of
 from vcot_lift.decompile.naming import Namer
 from vcot_lift.proof.prover import OPAQUE_ABOVE
+from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, negate, split_implication, subterms
 
 _Proved = tuple[Steps, Term]  # steps, and what they establish
@@ -29,10 +30,16 @@ class Arguer:
         self._needs = {clause: self._witnesses_in(clause.formula) for clause in evidence.clauses}
         self._small = len(evidence.facts) <= OPAQUE_ABOVE
 
-    def argue(self, scope: Scope) -> Steps:
+    def argue(self, scope: Scope, ahead: list[Term]) -> Steps:
+        """The goal may also assume what is `ahead`."""
         evidence = self._evidence
-        scope = replace(scope, context=scope.context.declaring(evidence.sorts).assuming(evidence.links))
-        return self._prove(evidence.goal, scope, evidence.lemmas, anyhow=True) or ()
+        scope = scope.declaring(evidence.sorts).assuming(evidence.links)
+        return (
+            self._prove(
+                implies(map(evidence.flagged, ahead), evidence.goal), scope, evidence.lemmas, anyhow=True
+            )
+            or ()
+        )
 
     def _witnesses_in(self, term: Term) -> frozenset[Term]:
         mentioned = self._witnesses.intersection(subterms(self._evidence.unflagged(term)))
@@ -85,7 +92,8 @@ class Arguer:
     def _host(self, lemma: Binding, goal: Term) -> Term | None:
         """The predicate that a quantifier serves to prove, if that is worth a step of its own."""
         host = lemma.occurrence.host
-        return host if host and self._namer.name(host) not in (None, self._namer.name(goal)) else None
+        restated = (None, self._namer.name(goal), self._namer.name(self._evidence.goal))
+        return host if host and self._namer.name(host) not in restated else None
 
     def _lemma(
         self, host: Term | Binding, members: list[Binding], inner: list[Binding], goal: Term, scope: Scope

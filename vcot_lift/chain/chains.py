@@ -38,20 +38,22 @@ def build_chains(
             if isinstance(obligation, Obligation):
                 chains.append(chain := Chain(obligation, lifter))
                 with _contained(chain, prover, crashes):
-                    _lift(chain, lifter, prover)
+                    _lift(chain, lifter, prover, detail)
     if crashes and not any(chain.derivation for chain in chains):
         raise crashes[0]
     return chains
 
 
-def _lift(chain: Chain, lifter: Lifter, prover: Prover) -> None:
+def _lift(chain: Chain, lifter: Lifter, prover: Prover, detail: Detail) -> None:
     query = chain.obligation.query
     if query.log.prover == "bitvector":  # decided by bit-blasting, with no quantifier to instantiate
         chain.derivation, chain.leap_after, chain.leaf = Derivation([]), 0, "bit_vector"
         return
     chain.leaf = "nonlinear_arith" if query.log.prover == "nonlinear" else ""
     prover.prepare(query)
-    chain.derivation = prover.derive(Context.of(chain.obligation), chain.obligation.goal)
+    chain.derivation = prover.derive(
+        Context.of(chain.obligation), chain.obligation.goal, always_proof=detail is Detail.FULL
+    )
     chain.leap_after = chain.leap_before
     if chain.derivation is None:
         chain.skipped = "Z3 gave no proof of it alone within its budget"

@@ -7,6 +7,7 @@ the proof establishes or denies is replaced by a Boolean *flag*, which a step ca
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,8 +25,8 @@ from vcot_lift.chain.quantifiers import Occurrence, Quantifiers, Witness
 from vcot_lift.decompile.naming import Namer
 from vcot_lift.decompile.points import Point
 from vcot_lift.decompile.sites import version
-from vcot_lift.proof.prover import Derivation, Prover
-from vcot_lift.smt.context import Context
+from vcot_lift.proof.prover import Derivation
+from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.obligations import Join, Obligation, Route, assumptions
 from vcot_lift.smt.terms import (
     Binder,
@@ -54,10 +55,10 @@ class Binding:
 
 class Evidence:
     def __init__(
-        self, obligation: Obligation, derivation: Derivation, prover: Prover, numbers: Iterator[int]
+        self, obligation: Obligation, derivation: Derivation, scope: Scope, numbers: Iterator[int]
     ) -> None:
-        self._obligation, self._prover, self._numbers = obligation, prover, numbers
-        quantifiers = Quantifiers(obligation, derivation, numbers, prover)
+        self.obligation, self.derivation = obligation, derivation
+        quantifiers = Quantifiers(obligation, derivation, numbers, scope)
         self.facts = [
             Fact(qid, inference, *quantifiers.instance(qid, inference))
             for qid, inference in derivation.counted
@@ -70,13 +71,21 @@ class Evidence:
         self.is_assertion = obligation.message == "assertion failed"
         self.goal = self.flagged(obligation.goal)
         self.links = [self._link(o) for o in dict.fromkeys(found) if _needs_flag(o) and not o.in_goal]
-        self._context = Context.of(obligation).declaring(self.sorts)
+        self.scope = scope.declaring(self.sorts)
         self.clauses = [clause for fact in self.facts for clause in self._clauses(fact)]
         self.lemmas: list[Binding] = []
         self.choices: list[Binding] = []
         for witness in quantifiers.witnesses:
             self._bind(witness)
         self.clauses = list(map(self._in_its_branch, self.clauses))
+
+    @contextmanager
+    def tentatively(self) -> Iterator[None]:
+        """What becomes of the facts in an attempt says nothing about what will become of them."""
+        before = [(fact, fact.status, fact.why) for fact in self.facts]
+        yield
+        for fact, status, why in before:
+            fact.status, fact.why = status, why
 
     def flagged(self, term: Term) -> Term:
         return substitute(term, self._flags) if term.quantified else term
@@ -88,13 +97,18 @@ class Evidence:
             else term
         )
 
+    def name(self, term: Term, namer: Namer) -> Term | None:
+        """A term of ours over the names of a point, if need be as it is in the branch that it comes from."""
+        term = self.unflagged(term)
+        return namer.name(term) or namer.within(self.branch_conditions(term)).name(term)
+
     def describe(self, fact: Fact, point: Point, namer: Namer) -> None:
         """Word the whole of a fact, if its values have names."""
         if fact.occurrence is not None:
             body = instantiate(fact.occurrence.formula, fact.values)
             premises, conclusion = split_implication(body)
             whole = implies(meaningful(premises), conjoin(meaningful(conjuncts(conclusion))))
-            claim = namer.within(self.branch_conditions(whole)).name(whole)
+            claim = self.name(whole, namer)
             binders = tuple(binding.quantifier for binding in (*self.lemmas, *self.choices))
             fact.wording = Wording(point, binders, claim) if claim else None
 
@@ -115,22 +129,22 @@ class Evidence:
     def known_once_proved(self) -> list[Term]:
         """The goal, and what it says about the witnesses."""
         instances = [lemma.quantifier.body for lemma in self.lemmas if lemma.occurrence.in_goal]
-        return [self._obligation.goal, self.goal, *self.links, *instances]
+        return [self.obligation.goal, self.goal, *self.links, *instances]
 
     def depends_on(self, path: Route) -> bool:
         """Whether the proof involves anything that the last branching of `path` set or assumed."""
         position = max(n for n, premise in enumerate(path) if isinstance(premise, Join))
         inside = [assumption for assumption, _ in assumptions(path[position : position + 1])]
-        earlier = set(subterms(*self._obligation.query.given, *(premise.term for premise in path[:position])))
+        earlier = set(subterms(*self.obligation.query.given, *(premise.term for premise in path[:position])))
         own = {
             t
             for t in subterms(path[position].term)
-            if t not in earlier and (t.op in self._obligation.query.constants or t.op.startswith("ens%"))
+            if t not in earlier and (t.op in self.obligation.query.constants or t.op.startswith("ens%"))
         }
         from_inside = any(fact.occurrence and fact.occurrence.origin in inside for fact in self.facts)
-        later = [premise.term for premise in self._obligation.path[len(path) :]]
+        later = [premise.term for premise in self.obligation.path[len(path) :]]
         return from_inside or mentions(
-            conjoin([self._obligation.goal, *later, *(c.formula for c in self.clauses)]), own
+            conjoin([self.obligation.goal, *later, *(c.formula for c in self.clauses)]), own
         )
 
     def _link(self, occurrence: Occurrence) -> Term:
@@ -150,7 +164,7 @@ class Evidence:
             return False
         if occurrence.host is None:
             return occurrence.formula.op == "exists" or not meaningful(occurrence.conditions)
-        return self._prover.follows(self._context, negate(occurrence.host))
+        return self.scope.proves([negate(occurrence.host)])
 
     def _clauses(self, fact: Fact) -> list[Clause]:
         occurrence = fact.occurrence
@@ -195,27 +209,28 @@ class Evidence:
 
     def branch_conditions(self, formula: Term) -> tuple[Term, ...]:
         """The conditions of the finished branches that alone give meaning to parts of `formula`."""
-        constants = self._obligation.query.constants
+        constants = self.obligation.query.constants
         parts = [
             p
             for p in subterms(formula)
             if p.op.startswith("ens%") or (p.op in constants and (version(p.op) or "!" not in p.op))
         ]
-        return tuple(dict.fromkeys(condition for part in parts for condition in self._homes.get(part, ())))
+        return tuple(dict.fromkeys(condition for part in parts for condition in self._homes.get(part.op, ())))
 
     @cached_property
-    def _homes(self) -> dict[Term, tuple[Term, ...]]:
-        homes: dict[Term, tuple[Term, ...]] = {}
-        for assumption, under in assumptions(self._obligation.path):
+    def _homes(self) -> dict[str, tuple[Term, ...]]:
+        """The branch that alone mentions a constant, or calls a function."""
+        homes: dict[str, tuple[Term, ...]] = {}
+        for assumption, under in assumptions(self.obligation.path):
             for term in subterms(assumption.term):
                 if not term.args or term.op.startswith("ens%"):
-                    homes[term] = tuple(
-                        condition for condition in homes.get(term, under) if condition in under
+                    homes[term.op] = tuple(
+                        condition for condition in homes.get(term.op, under) if condition in under
                     )
-        return homes | dict.fromkeys(subterms(self._obligation.goal), ())
+        return homes | {term.op: () for term in subterms(self.obligation.goal)}
 
     def _in_its_branch(self, clause: Clause) -> Clause:
-        if not any(isinstance(premise, Join) for premise in self._obligation.path):
+        if not any(isinstance(premise, Join) for premise in self.obligation.path):
             return clause
         return replace(clause, guards=meaningful([*self.branch_conditions(clause.formula), *clause.guards]))
 
@@ -242,7 +257,11 @@ def _needs_flag(occurrence: Occurrence) -> bool:
 
 def _sorts(witness: Witness) -> list[tuple[str, str]]:
     binder = witness.occurrence and witness.occurrence.formula.binder
-    variables = binder.variables if binder else [(name, "Poly") for name in witness.skolems]
+    variables = (
+        binder.variables
+        if binder
+        else [(name, "Fuel" if name == "fuel%" else "Poly") for name in witness.skolems]
+    )
     return [(witness.constant(name).op, sort) for name, sort in variables]
 
 

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import count
 
+from vcot_lift.chain.evidence import Evidence
+from vcot_lift.chain.reasons import reason_for
 from vcot_lift.chain.steps import Placed, chosen_in, known_after
 from vcot_lift.decompile.abbreviations import Abbreviations
 from vcot_lift.decompile.boxes import Boxes
 from vcot_lift.decompile.naming import Namer
-from vcot_lift.decompile.points import Point
+from vcot_lift.decompile.points import Body, Point
 from vcot_lift.decompile.symbols import is_next_item
 from vcot_lift.decompile.unfolding import postcondition
-from vcot_lift.proof.prover import Prover
+from vcot_lift.proof.prover import Derivation, Prover
+from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query
-from vcot_lift.smt.obligations import Join, Premise, Route, assumptions
+from vcot_lift.smt.obligations import Join, Obligation, Premise, Route, assumptions
 from vcot_lift.smt.terms import Term, conjoin, conjuncts, disjoin
 from vcot_lift.verus.gaps import Gap, Room, enclosing
 
@@ -24,12 +28,22 @@ class Ledger:
     def __init__(self, query: Query, prover: Prover) -> None:
         self._query, self._prover = query, prover
         self.boxes = Boxes(query.log, query.constants)
+        self._numbers = count()
         self.placed: list[Placed] = []
         self._namers: dict[Point, Namer] = {}
 
     @cached_property
     def _abbreviations(self) -> Abbreviations:
         return Abbreviations(self._query, self.boxes)
+
+    def evidence(
+        self, obligation: Obligation, derivation: Derivation, context: Context, body: Body | None
+    ) -> Evidence:
+        evidence = Evidence(obligation, derivation, Scope(self._prover, context), self._numbers)
+        self.boxes.declare(evidence.sorts)
+        for fact in evidence.facts:
+            fact.reason = reason_for(fact, self._query.log, body)
+        return evidence
 
     def record(self, placed: Sequence[Placed]) -> None:
         self.placed += [part for part in placed if part.point.gap.room is not Room.BY]

@@ -13,10 +13,10 @@ from functools import cached_property, partial
 
 from vcot_lift.decompile.unfolding import postcondition
 from vcot_lift.proof.parse import Inference
-from vcot_lift.proof.prover import Derivation, Prover
-from vcot_lift.smt.context import Context
+from vcot_lift.proof.prover import Derivation
+from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.obligations import Assume, Obligation, assumptions
-from vcot_lift.smt.terms import Term, conjuncts, instantiate, negate, rewrite, subterms
+from vcot_lift.smt.terms import Term, conjuncts, instantiate, negate, rewrite, substitute, subterms
 
 _SKOLEM = re.compile(r"\|?(?P<variable>[^!]+!?)!(?:skolem_(?P<qid>.+)!)?(?P<number>\d+)\|?")
 
@@ -58,6 +58,10 @@ class Witness:
         return [self.constant(variable.op) for variable in quantifier.variables]
 
 
+def is_skolem(term: Term) -> bool:
+    return _SKOLEM.fullmatch(term.op) is not None
+
+
 def quantifiers_in(occurrence: Occurrence) -> Iterator[Occurrence]:
     """The outermost quantifiers of a formula, each with the conditions that force its truth value."""
     formula, holds, inner = occurrence.formula, occurrence.holds, list[Occurrence]()
@@ -97,10 +101,10 @@ class Quantifiers:
     """The quantifiers of one obligation's proof. Skolem terms become the constants of `witnesses`."""
 
     def __init__(
-        self, obligation: Obligation, derivation: Derivation, numbers: Iterator[int], prover: Prover
+        self, obligation: Obligation, derivation: Derivation, numbers: Iterator[int], scope: Scope
     ) -> None:
         self._obligation, self._derivation, self._numbers = obligation, derivation, numbers
-        self._prover = prover
+        self._scope = scope
         self._equalities: dict[tuple[Term, Term], bool] = {}
         self.witnesses: list[Witness] = []
         self._values: dict[Term, Term] = {}
@@ -124,8 +128,7 @@ class Quantifiers:
     def _equal(self, left: Term, right: Term) -> bool:
         if left is not right and (left, right) not in self._equalities:
             ground = not any("%witness" in term.op for term in subterms(left, right))
-            context = Context.of(self._obligation)
-            self._equalities[left, right] = ground and self._prover.follows(context, Term("=", left, right))
+            self._equalities[left, right] = ground and self._scope.proves([Term("=", left, right)])
         return left is right or self._equalities[left, right]
 
     def instance(self, qid: str, inference: Inference) -> tuple[Occurrence | None, list[Term]]:
@@ -169,6 +172,8 @@ class Quantifiers:
         if skolem is None:
             return term
         variable, qid = skolem["variable"], skolem["qid"] or ""
+        if not qid and (chosen := self._choices.get(term.op)):
+            return chosen(term)
         for witness in self.witnesses:
             sibling = next(iter(witness.skolems.values()))
             if witness.qid == qid and sibling.args == term.args and variable not in witness.skolems:
@@ -177,6 +182,22 @@ class Quantifiers:
             self.witnesses.append(witness := Witness(qid, next(self._numbers)))
         witness.skolems[variable] = term
         return witness.constant(variable)
+
+    @cached_property
+    def _choices(self) -> dict[str, Callable[[Term], Term]]:
+        """The axiom of an author's `choose` equates it with a skolem term, and Z3 may use either."""
+        found: dict[str, Callable[[Term], Term]] = {}
+        for inference in self._unnamed:
+            quantifier = inference.quantifier().term()
+            for equation in subterms(quantifier.body):
+                if equation.op == "=" and equation.args[0].op.startswith("%%choose%%"):
+                    choice, skolem = equation.args
+                    found[skolem.op] = partial(_applied, choice, skolem)
+        return found
+
+    @cached_property
+    def _unnamed(self) -> list[Inference]:
+        return [i for qid, found in self._derivation.instantiations.items() if qid[:2] == "k!" for i in found]
 
     def _skolemised(self, witness: Witness) -> Sequence[Term]:
         """Terms that tell which copy of a quantifier the witness belongs to."""
@@ -237,7 +258,8 @@ class Quantifiers:
 
     def _by_trigger(self, quantifier: Term) -> list[Inference]:
         """The axiom behind a `choose` has no id, so Z3 makes one up. Its trigger identifies it."""
-        unnamed = (
-            i for qid, found in self._derivation.instantiations.items() if qid[:2] == "k!" for i in found
-        )
-        return [i for i in unnamed if i.quantifier().term().patterns == quantifier.patterns]
+        return [i for i in self._unnamed if i.quantifier().term().patterns == quantifier.patterns]
+
+
+def _applied(choice: Term, general: Term, skolem: Term) -> Term:
+    return substitute(choice, dict(zip(general.args, skolem.args, strict=True)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+from vcot_lift.chain.evidence import Evidence
 from vcot_lift.chain.facts import Status
 from vcot_lift.chain.steps import (
     Assert,
@@ -25,6 +26,9 @@ from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.terms import Term, negate, split_implication
 
+Refine = Callable[[Term, Context, Derivation], Steps]
+_MOST_REFINEMENTS = 8
+
 
 def lose(step: Step, why: str) -> None:
     """Note why the facts of a step that is dropped may end up missing."""
@@ -33,34 +37,33 @@ def lose(step: Step, why: str) -> None:
             fact.settle(Status.MISSING, why)
 
 
-def named(
-    steps: Steps, namer: Namer, unflagged: Callable[[Term], Term], written: Callable[[Term], bool]
-) -> Steps:
+def named(steps: Steps, namer: Namer, evidence: Evidence, written: Callable[[Term], bool]) -> Steps:
     """The steps over the names of one point, without those that cannot be written or already are."""
     kept: list[Step] = []
     for step in steps:
-        claim = namer.name(unflagged(step.claim))
+        claim = evidence.name(step.claim, namer)
         if claim is None:
             lose(step, "it mentions a value that has no name here")
         elif isinstance(step, Cases):
-            then = named(step.body, namer.within((step.claim,)), unflagged, written)
+            then = named(step.body, namer.within((step.claim,)), evidence, written)
             kept += cases(
-                claim, then, named(step.otherwise, namer.within((negate(step.claim),)), unflagged, written)
+                claim, then, named(step.otherwise, namer.within((negate(step.claim),)), evidence, written)
             )
         elif isinstance(step, Assert) and not step.body and written(claim):
             for fact in step.facts:
                 fact.settle(Status.STATED, "an earlier assertion says it")
         else:
             claim = claim.with_args(claim.args[:2]) if claim.binder else claim  # one trigger is enough
-            kept.append(replace(step, claim=claim, body=named(step.body, namer, unflagged, written)))
+            kept.append(replace(step, claim=claim, body=named(step.body, namer, evidence, written)))
     return tuple(kept)
 
 
 class Replay:
-    """Checks steps, and keeps the leap of each one that holds."""
+    """Checks steps, and keeps the leap of each one that holds. `refine` offers steps for an opaque one."""
 
-    def __init__(self, prover: Prover, boxes: Boxes) -> None:
-        self._prover, self.boxes = prover, boxes
+    def __init__(self, prover: Prover, boxes: Boxes, refine: Refine | None = None) -> None:
+        self._prover, self.boxes, self._refine = prover, boxes, refine
+        self._refinements = 0
         self.leaps: dict[Step, int] = {}
 
     def check(self, steps: Steps, context: Context) -> tuple[Steps, Context]:
@@ -83,7 +86,9 @@ class Replay:
             return cases(step.claim, then, otherwise)
         premises, goal = split_implication(step.claim.body) if isinstance(step, Forall) else ([], step.claim)
         inside = context.declaring(bound_by(step)).assuming(map(boxed, premises))
-        body, derivation = self.reach(goal, step.body, inside)
+        body, derivation = self.reach(
+            goal, step.body, inside, refine=not (isinstance(step, Assert) and step.parts)
+        )
         if isinstance(step, Assert) and step.parts and (derivation is None or derivation.leap > OPAQUE_ABOVE):
             return self.check(step.parts, context)[0]
         if derivation is None:
@@ -95,7 +100,9 @@ class Replay:
         self.leaps[checked] = derivation.leap
         return (checked,)
 
-    def reach(self, goal: Term, steps: Steps, context: Context) -> tuple[Steps, Derivation | None]:
+    def reach(
+        self, goal: Term, steps: Steps, context: Context, refine: bool = True
+    ) -> tuple[Steps, Derivation | None]:
         """Check `steps`, then `goal`. If the cases leave too much to the goal, each case states it."""
         steps, after = self.check(steps, context)
         derivation = self._prover.derive(after, self.boxes.boxed(goal), small=True)
@@ -111,6 +118,19 @@ class Replay:
                 branches.append(branch)
             steps = steps[:-1] + cases(split.claim, *branches)
             derivation = self._prover.derive(self._after(steps, context), self.boxes.boxed(goal), small=True)
+        if (
+            refine
+            and self._refine
+            and derivation
+            and derivation.leap > OPAQUE_ABOVE
+            and self._refinements < _MOST_REFINEMENTS
+        ):
+            self._refinements += 1
+            after = self._after(steps, context)
+            if further := self._refine(self.boxes.boxed(goal), after, derivation):
+                further, shorter = self.reach(goal, further, after)
+                if shorter and shorter.leap < derivation.leap:
+                    return steps + further, shorter
         return steps, derivation
 
     def _after(self, steps: Steps, context: Context) -> Context:

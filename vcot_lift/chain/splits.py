@@ -3,48 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from vcot_lift.chain.facts import Clause, meaningful
 from vcot_lift.chain.steps import Assert, Step, Steps, cases
-from vcot_lift.proof.prover import Prover
-from vcot_lift.smt.context import Context
+from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.terms import Term, conjoin, implies, negate
 
 _DEEPEST = 4
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What is known at one place in an argument."""
-
-    prover: Prover
-    context: Context
-    bound: frozenset[Term] = frozenset()  # the witnesses' constants that can be mentioned
-    conditions: tuple[Term, ...] = ()  # of the cases that we are in
-
-    def assuming(self, terms: Iterable[Term]) -> Scope:
-        return replace(self, context=self.context.assuming(terms))
-
-    def knowing(self, clauses: Iterable[Clause]) -> Scope:
-        return self.assuming(clause.formula for clause in clauses)
-
-    def in_case(self, *conditions: Term) -> Scope:
-        return replace(self.assuming(conditions), conditions=(*self.conditions, *conditions))
-
-    def binding(self, constants: Iterable[Term]) -> Scope:
-        return replace(self, bound=self.bound.union(constants))
-
-    def proves(self, terms: Iterable[Term]) -> bool:
-        claims = [term for term in terms if term not in self.conditions]
-        return not claims or self.prover.follows(self.context, conjoin(claims))
-
-    def needed(self, goal: Term, clauses: list[Clause]) -> list[Clause] | None:
-        """Some of the clauses from which `goal` follows, or None if all of them do not suffice."""
-        core = self.prover.needed(self.context, goal, [clause.formula for clause in clauses])
-        return None if core is None else [clauses[position] for position in core]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Fold definitions back up: a proof has `s.subrange(0, s.len() - 1)` for the author's `s.drop_last()`."""
 
 from vcot_lift.decompile.boxes import Boxes
+from vcot_lift.decompile.symbols import is_writable
 from vcot_lift.decompile.unfolding import definition
 from vcot_lift.smt.log import Query
 from vcot_lift.smt.terms import Term, match, substitute, subterms
@@ -17,7 +18,8 @@ class Abbreviations:
             if (axiom := definition(symbol, query.log)) and boxes.sort(axiom.body.args[0]) != "Bool":
                 call, body = map(boxes.plain, axiom.body.args)
                 whole = call.args == axiom.variables and set(subterms(body)).issuperset(call.args)
-                if whole and not body.quantified and _size(body) >= _size(call) + _WORTHWHILE:
+                longer = _size(body) >= _size(call) + _WORTHWHILE or not is_writable(body.op)
+                if whole and longer and not body.quantified and body.args:
                     self._by_head.setdefault(body.op, []).append((call, body))
 
     def fold(self, term: Term) -> Term:

@@ -81,8 +81,10 @@ class Applications:
     def _callee(self, symbol: str, declaration: Declaration, types: tuple[Type, ...]) -> str:
         path = self._log.declarations[symbol].owner  # unlike the symbol, it names an impl by its type
         owner, _, name = path.rpartition("::")
-        if "impl&%" in path:
-            raise Unwritable
+        if "impl&%" in path:  # only a constructor shows which type it belongs to
+            if not declaration.result.name.startswith(path.partition("::")[0] + "::"):
+                raise Unwritable
+            owner = declaration.result.name
         if declaration.of_trait:
             return f"<{self._paths.type(types[0])} as {self._paths.item(owner)}>::{name}"
         inferred = all(

@@ -64,12 +64,36 @@ class Boxes:
     def _strip(self, term: Term) -> Term:
         if "rec%" in term.op and term.args:  # the twin of a recursive function that takes fuel
             return Term(term.op.replace("rec%", ""), *term.args[:-1])
+        if term.op == "as_type":
+            return term.args[0]
+        if term.args and (projected := self._projected(term)):
+            return projected
         if len(term.args) == 1 and (signature := self._log.signature(term.op)):
             # Closures and arrays share one sort, so their boxes could not be restored.
             unboxing = term.op == "%" + _box(signature.result)
             if unboxing or term.op == _box(signature.parameters[0]):
                 return term.args[0]
         return term
+
+    def _projected(self, term: Term) -> Term | None:
+        """`(a, b).0` is `a`, and `(p.0, p.1)` is `p`. Patterns and inlining leave many of both."""
+        inner = term.args[-1]
+        if inner.op in self._log.constructors:
+            fields = [field.replace("/?", "/") for field in self._log.constructors[inner.op][1]]
+            if (field := term.op.replace("/?", "/")) in fields:
+                return inner.args[fields.index(field)]
+        if term.op.startswith("tuple%") and term.op in self._log.constructors and inner.args:
+            parts = (Term(f"{term.op}/{n}", inner.args[-1]) for n in range(len(term.args)))
+            return inner.args[-1] if tuple(parts) == term.args else None
+        return (
+            Term(term.op.replace("/?", "/"), inner)
+            if "/?" in term.op and self._is_plain_field(term.op)
+            else None
+        )
+
+    def _is_plain_field(self, raw: str) -> bool:
+        accessor = self._log.signature(raw.replace("/?", "/"))
+        return accessor is not None and len(accessor.parameters) == 1
 
     def _fit_arguments(self, term: Term) -> Term:
         if not term.args or term.op == PATTERN:

@@ -133,7 +133,7 @@ class Namer:
     def _joined(self, constant: Term) -> Term | None:
         """The value of a temporary that each branch sets, as after `a && f(b)`."""
         for join in self._point.path:
-            if isinstance(join, Join) and len(join.routes) == 2 and self._boxes.sort(constant) == "Bool":
+            if isinstance(join, Join) and len(join.routes) == 2:
                 test = join.routes[0][0].term
                 values = [_assigned(route, constant) for route in join.routes]
                 if values[0] and values[1]:
@@ -145,7 +145,12 @@ class Namer:
 
     def _equations(self) -> Iterator[tuple[Term, Term]]:
         query = self._point.body.query
-        assumed = (a.term for a, under in assumptions(self._point.path) if self._decided.issuperset(under))
+        ahead = self._point.ahead
+        assumed = (
+            a.term
+            for a, under in assumptions(self._point.path)
+            if self._decided.issuperset(under) and a not in ahead
+        )
         defined: dict[Term, Term] = {}  # `assert(P)` leaves `tmp = P` and `tmp`
         for assumption in (*query.given, *assumed):
             if assumption.op == "=":

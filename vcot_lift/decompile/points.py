@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from vcot_lift.decompile.sites import Anchor, Outline, Site, align, base_name, version
 from vcot_lift.decompile.variables import Variable, variables_of, visible_at
@@ -14,7 +14,7 @@ from vcot_lift.smt.obligations import Assume, Join, Obligation, Premise, Route, 
 from vcot_lift.smt.terms import Term, subterms
 from vcot_lift.verus.gaps import Gap, Room, before, enclosing, value_of
 from vcot_lift.verus.sst import Position, Sst, unquoted
-from vcot_lift.verus.syntax import Block, Function, Source, Statement
+from vcot_lift.verus.syntax import Block, Function, Source, Statement, walk
 
 
 @dataclass(eq=False)
@@ -53,8 +53,28 @@ class Body:
 
     def start(self, premise: Premise) -> int | None:
         first = next(assumptions((premise,)), None)
-        site = first and self.site(first[0])
-        return self.offset(site.at) if site else None
+        return self._starts.get(first[0]) if first else None
+
+    @cached_property
+    def _starts(self) -> dict[object, int]:
+        """What a library's macro generates has its span in the library. We give it that of the call."""
+        starts: dict[object, int] = {}
+        latest = self.function.start
+        for statement, site in self._sites.items():
+            if (offset := self.offset(site.at)) is not None:
+                starts[statement], latest = offset, max(latest, offset)
+            elif call := next((call for call in self._macro_calls if call.end > latest), None):
+                starts[statement] = call.start
+        return starts
+
+    @cached_property
+    def _macro_calls(self) -> list[Statement]:
+        statements = walk(self.function.body) if self.function.body else ()
+        return [
+            s
+            for s in statements
+            if any(a.text == "!" and b.kind == "group" for a, b in pairwise(s.nodes[1:]))
+        ]
 
     def statement_at(self, offset: int | None) -> Statement | None:
         block = None if offset is None else self.source.block_at(offset)
@@ -104,7 +124,7 @@ class Body:
             return None
         if site.anchor is Anchor.FUNCTION_END:
             return self.end_of(self.function.body, obligation.path)
-        statement = self.statement_at(self.offset(site.at))
+        statement = self.statement_at(self._starts.get(obligation))
         if statement is None:
             return None
         if site.anchor is not Anchor.STATEMENT:
@@ -145,6 +165,16 @@ class Point:
     @property
     def past(self) -> Route:
         return self.path[: self.passed]
+
+    @property
+    def ahead(self) -> list[Premise]:
+        """What the obligation may assume and our steps may not, such as the left side of its `&&`."""
+        later = self.path[self.passed :]
+        return [
+            p
+            for p in later
+            if isinstance(p, Assume) and not (_only_computes(p) or p.term.op.startswith("ens%"))
+        ]
 
     def hoisted(self) -> Point:
         """Move above a loop's closing `i += 1`, so that steps speak of the pass that was just made."""

@@ -209,8 +209,9 @@ class Printer:
         type_ = INT if not types or (len(types) > 1 and all(map(is_integer, types))) else min(types)
         if not types:
             then = replace(then, text=f"{then.text}int")
-        text = f"if {test} {{ {then.converted(type_).text} }} else {{ {otherwise.converted(type_).text} }}"
-        return Expression(text, type_, Precedence.OPEN)
+        rest = otherwise.converted(type_).text
+        rest = rest if rest.startswith("if ") else f"{{ {rest} }}"
+        return Expression(f"if {test} {{ {then.converted(type_).text} }} else {rest}", type_, Precedence.OPEN)
 
     def _arithmetic(self, term: Term) -> Expression | None:
         op, args = term.op, term.args
@@ -238,13 +239,15 @@ class Printer:
     def _cast(self, term: Term) -> Expression:
         operand = term.args[-1]
         type_ = integer_type(term.op == "iClip", term.args[0]) if term.args[1:] else NAT
-        if operand.op in BITWISE:
-            left, right = map(self._value, operand.args)
+        if operand.op in BITWISE or operand.op == "bitnot":
+            left, right = self._value(operand.args[0]), self._value(operand.args[-1])
             left = (
                 Expression(f"{left.text}{type_.name}", type_)
                 if left.type == LITERAL
                 else left.converted(type_)
             )
+            if operand.op == "bitnot":
+                return Expression("!" + left.at_least(Precedence.POSTFIX), type_, Precedence.PREFIX)
             right = right if operand.op.startswith("bitsh") else right.converted(type_)
             return infix(left, BITWISE[operand.op], right, type_, Precedence.BITWISE)
         if term.op == "charClip":

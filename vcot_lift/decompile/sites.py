@@ -154,6 +154,8 @@ class Outline:
 
     def _assumed(self, expression: Sexp, at: Position | None) -> tuple[str, ...]:
         match sexp.items(unspanned(expression))[1:]:
+            case ["Bind", binder, body] if sexp.items(unspanned(binder))[1] == "Let":  # as in a `for` loop
+                return self._assumed(body, at)
             case ["Binary", operator, left, _] if "Eq" in sexp.items(operator):
                 if sexp.items(unspanned(left))[1] == "Var":
                     return ("set", self._mention(left, at))

@@ -19,7 +19,7 @@ BITWISE = {"bitand": "&", "bitor": "|", "bitxor": "^", "bitshl": "<<", "bitshr":
 
 _BUILT_IN = {
     "true", "false", "and", "or", "not", "=>", "=", "<", "<=", ">", ">=", "ite", "forall", "exists", PATTERN,
-    "has_type", "ext_eq", "uInv", "iInv", "SZ", "uHi", "iHi", "iLo", "array_index", "const_int",
+    "has_type", "ext_eq", "uInv", "iInv", "SZ", "uHi", "iHi", "iLo", "array_index", "const_int", "bitnot",
     CURRENT, *CLIPS, *ARITHMETIC, *BITWISE,
 }  # fmt: skip
 _GENERATED = (

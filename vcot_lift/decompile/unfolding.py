@@ -7,12 +7,24 @@ from vcot_lift.smt.terms import Binder, Term, conjoin, conjuncts, instantiate, s
 
 def postcondition(assumption: Term, log: Log) -> Term:
     """A call assumes `ens%f(..)`, which an axiom defines. Any other assumption is returned as it is."""
-    if assumption.op.startswith("ens%"):
-        for axiom in log.axioms(f"internal_{assumption.op.replace('%', '__')}_definition"):
-            if len(axiom.variables) == len(assumption.args):
-                parts = conjuncts(instantiate(axiom, assumption.args).args[1])
-                return conjoin(postcondition(part, log) for part in parts)  # an impl inherits its trait's
-    return assumption
+    if not assumption.op.startswith("ens%"):
+        return assumption
+    return conjoin(
+        postcondition(part, log) for part in _clauses(assumption, log)
+    )  # an impl inherits its trait's
+
+
+def precondition(goal: Term, log: Log) -> Term:
+    """The same for the goal `req%f(..)`, each of whose clauses is under a label."""
+    if not goal.op.startswith("req%"):
+        return goal
+    return conjoin(part.args[1] if part.op == "=>" else part for part in _clauses(goal, log))
+
+
+def _clauses(contract: Term, log: Log) -> list[Term]:
+    axioms = log.axioms(f"internal_{contract.op.replace('%', '__')}_definition")
+    fitting = [axiom for axiom in axioms if len(axiom.variables) == len(contract.args)]
+    return conjuncts(instantiate(fitting[0], contract.args).args[1]) if fitting else []
 
 
 def definition(symbol: str, log: Log) -> Term | None:

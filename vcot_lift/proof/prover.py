@@ -47,7 +47,7 @@ def is_counted(qid: str) -> bool:
 
 @dataclass(frozen=True)
 class Derivation:
-    """How Z3 proved a goal. One that needs no counted quantifier comes with no inferences."""
+    """How Z3 proved a goal. With no counted quantifier there are no inferences, unless asked for."""
 
     proof: Proof
 
@@ -101,20 +101,27 @@ class Prover(ExitStack):
         core = self._solver(_OFF, context.query).ask("(get-unsat-core)")
         return sorted(map(int, re.findall(r"p%(\d+)", core)))
 
-    def derive(self, context: Context, goal: Term, *, small: bool = False) -> Derivation | None:
+    def derive(
+        self, context: Context, goal: Term, *, small: bool = False, always_proof: bool = False
+    ) -> Derivation | None:
         """The shallowest proof of `goal`, or None if Z3 finds none within its budget."""
         budget = _SMALL_BUDGET if small else context.query.rlimit or _DEFAULT_BUDGET
         if self._refutes(_OFF, context, goal, (), budget):
-            return Derivation([])
+            shown = always_proof and self._refutes(_ONCE, context, goal, (), budget)
+            plain = Derivation(self._proof(_ONCE, context) if shown else [])
+            return Derivation([]) if plain.leap else plain
         for weight in (_ONCE, _TWICE, _FREELY):
             if self._refutes(weight, context, goal, (), budget):
-                return Derivation(parse_proof(self._solver(weight, context.query).ask("(get-proof)")))
+                return Derivation(self._proof(weight, context))
         return None
 
     def prepare(self, query: Query) -> None:
         """Have the solvers that nearly every program needs load the background theory meanwhile."""
         for weight in (_OFF, _ONCE):
             self._solver(weight, query)
+
+    def _proof(self, weight: int, context: Context) -> Proof:
+        return parse_proof(self._solver(weight, context.query).ask("(get-proof)"))
 
     def _refutes(
         self, weight: int, context: Context, goal: Term, extra: tuple[str, ...], budget: int

@@ -25,6 +25,7 @@ class Context:
 
     query: Query
     commands: tuple[str, ...]
+    assumed: tuple[Term, ...] = ()  # those of the commands that were given as terms
 
     @staticmethod
     def on_entry(query: Query) -> Context:
@@ -35,10 +36,12 @@ class Context:
         return Context.on_entry(obligation.query).assuming(premise.term for premise in obligation.path)
 
     def assuming(self, terms: Iterable[Term]) -> Context:
-        return self._then(f"(assert {smt_text(term)})" for term in terms if term is not TRUE)
+        added = tuple(term for term in terms if term is not TRUE)
+        commands = (f"(assert {smt_text(term)})" for term in added)
+        return Context(self.query, (*self.commands, *commands), self.assumed + added)
 
     def declaring(self, sorts: Mapping[str, str]) -> Context:
-        return self._then(f"(declare-const {name} {sort})" for name, sort in sorts.items())
-
-    def _then(self, commands: Iterable[str]) -> Context:
-        return Context(self.query, (*self.commands, *commands))
+        """Constants that are declared already stay as they are."""
+        commands = (f"(declare-const {name} {sort})" for name, sort in sorts.items())
+        fresh = tuple(command for command in commands if command not in self.commands)
+        return Context(self.query, self.commands + fresh, self.assumed)

@@ -15,7 +15,7 @@ from vcot_lift.smt.sexp import Sexp
 from vcot_lift.smt.terms import Term
 
 LABEL = "%%location_label%%"
-_SECTION = re.compile(r";; ([A-Z][A-Za-z]+(?:-[A-Za-z]+)*) (\S.*)")
+_SECTION = re.compile(r";; ([A-Z][a-z]+(?:-[A-Za-z]+)*) (\S.*)")
 _QID = re.compile(r":qid\s+([^\s()]+)")
 _CLOSURE = re.compile(r":pattern\s+\(\s*\(\s*%%apply%%\d+\s+\(?\s*(%%lambda%%\d+)")
 _RLIMIT = re.compile(r":rlimit\s+(\d+)")

@@ -10,8 +10,8 @@ from vcot_lift import __version__
 from vcot_lift.chain.detail import Detail
 from vcot_lift.chain.facts import Fact, Status
 from vcot_lift.chain.lifter import Chain
-from vcot_lift.chain.steps import Step, kind_of, walk
 from vcot_lift.chain.lines import Let
+from vcot_lift.chain.steps import Step, kind_of, walk
 from vcot_lift.chain.writer import fact_text
 from vcot_lift.model.usage import Usage
 from vcot_lift.proof.abstraction import Role, roles, uses
@@ -221,7 +221,11 @@ def _steps(
         assert isinstance(step, Step)
         kind = "let" if isinstance(owner, Let) else kind_of(step)
         # A case split, a snapshot or a subgoal stands for the facts that it leads to.
-        own = [facts[f] for f in dict.fromkeys(step.facts or [f for s in walk([step]) for f in s.facts])]
+        own = [
+            facts[f]
+            for f in dict.fromkeys(step.facts or [f for s in walk([step]) for f in s.facts])
+            if f in facts
+        ]
         own = own or serving[step].facts
         category = Category.QUANTIFIER if step is not owner or step.facts else _WITHOUT_FACTS[kind]
         nodes = sorted({node for fact in own for node in fact.nodes})

@@ -49,6 +49,17 @@ class Position(NamedTuple):
     end_line: int
     end_column: int
 
+    @property
+    def start(self) -> tuple[int, int]:
+        return self.line, self.column
+
+    @property
+    def end(self) -> tuple[int, int]:
+        return self.end_line, self.end_column
+
+    def holds(self, file: str, line: int, column: int) -> bool:
+        return file == self.file and self.start <= (line, column) < self.end
+
 
 def position(span: str) -> Position | None:
     found = _SPAN.fullmatch(span.strip('"'))

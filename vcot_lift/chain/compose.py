@@ -1,0 +1,128 @@
+"""From one obligation's evidence to checked steps at one point: the passes, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from vcot_lift.chain.argue import Arguer
+from vcot_lift.chain.dense import background, with_guards
+from vcot_lift.chain.detail import Detail
+from vcot_lift.chain.evidence import Evidence
+from vcot_lift.chain.ledger import Ledger
+from vcot_lift.chain.lemmas import as_lemma, is_self_contained, reused
+from vcot_lift.chain.merge import merged
+from vcot_lift.chain.replay import Replay, named
+from vcot_lift.chain.steps import Assert, Call, Placed, Steps, walk, without
+from vcot_lift.chain.writer import writable
+from vcot_lift.decompile.naming import Namer
+from vcot_lift.decompile.points import Point
+from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
+from vcot_lift.proof.scope import Scope
+from vcot_lift.smt.context import Context
+from vcot_lift.smt.obligations import Assume
+from vcot_lift.smt.terms import Term, implies
+
+
+@dataclass
+class Composer:
+    point: Point
+    evidence: Evidence
+    ledger: Ledger
+    prover: Prover
+    lemmas: list[Call]  # those made so far for this module
+
+    @cached_property
+    def replay(self) -> Replay:
+        return Replay(self.prover, self.ledger.boxes, self._refine)
+
+    @cached_property
+    def _namer(self) -> Namer:
+        return self.ledger.namer(self.point)
+
+    @cached_property
+    def _scope(self) -> Scope:
+        ahead = self.point.ahead
+        path = tuple(premise for premise in self.point.path if premise not in ahead)
+        return Scope(self.prover, self.ledger.context(path, self.point.gap))
+
+    def steps(self, detail: Detail, allowance: int) -> Steps:
+        """`allowance` is the leap that an outline may leave to the goal."""
+        evidence, ahead = self.evidence, [premise.term for premise in self.point.ahead]
+        if call := self._known_lemma():
+            return self._writable((call,))
+        argued = Arguer(evidence, self._namer).argue(self._scope, ahead)
+        if call := self._new_lemma(argued):
+            return (call,)
+        if detail is Detail.FULL:
+            known = background(evidence, self._namer, self.ledger.boxes, self._scope, self._nowhere)
+            argued = known + with_guards(argued, self._nowhere, evidence)
+        steps = self._writable(self._named(argued, evidence, merge=detail is not Detail.FULL))
+        if len(evidence.facts) <= OPAQUE_ABOVE:
+            return self.replay.check(steps, self._scope.context)[0]
+        goal = implies(ahead, evidence.obligation.goal)
+        goal = self._namer.name(goal) or self.ledger.boxes.plain(goal)
+        steps = self._writable(self.replay.reach(goal, steps, self._scope.context)[0])
+        return self._outline(goal, steps, allowance) if detail is Detail.OUTLINE else steps
+
+    def _named(self, argued: Steps, evidence: Evidence, merge: bool = True) -> Steps:
+        steps = named(argued, self._namer, evidence, lambda claim: self.ledger.is_written(claim, self.point))
+        return merged(steps, self.ledger.boxes.is_integer) if merge else steps
+
+    def _writable(self, steps: Steps) -> Steps:
+        return writable(Placed(self.point, steps))
+
+    def _refine(self, goal: Term, context: Context, derivation: Derivation) -> Steps:
+        """Z3 may prove a step of ours by another route than it took for the whole. That is lifted in turn."""
+        known = {premise.term for premise in self.point.past}
+        path = (*self.point.past, *(Assume(term) for term in context.assumed if term not in known))
+        obligation = replace(self.evidence.obligation, goal=goal, path=path)
+        evidence = self.ledger.evidence(obligation, derivation, context, self.point.body)
+        return self._named(Arguer(evidence, self._namer).argue(Scope(self.prover, context), []), evidence)
+
+    def _outline(self, goal: Term, steps: Steps, allowance: int) -> Steps:
+        """Leave out every assertion whose absence keeps all leaps small."""
+        for step in [step for step in walk(steps) if isinstance(step, Assert) and not step.body]:
+            fewer = without(steps, [other for other in walk(steps) if other.claim is step.claim][:1])
+            trial = Replay(self.prover, self.ledger.boxes)
+            checked, after = trial.check(fewer, self._scope.context)
+            last = self.prover.derive(after, self.ledger.boxes.boxed(goal), small=True)
+            small = last and last.leap <= allowance and max(trial.leaps.values(), default=0) <= OPAQUE_ABOVE
+            if small and len(list(walk(checked))) < len(list(walk(steps))):
+                steps = checked
+                self.replay.leaps |= trial.leaps
+        return steps
+
+    @cached_property
+    def _nowhere(self) -> Scope:
+        return Scope(self.prover, self.ledger.typing(self.point))
+
+    def _spellings(self) -> Iterator[tuple[Namer, Term]]:
+        """A goal `a =~= b` with its sides spelled out, as `s.push(x)` for `v@`, and then as it stands."""
+        if self.evidence.goal.op == "ext_eq":
+            for namer in (self.ledger.namer(replace(self.point, constants_only=True)), self._namer):
+                if claim := namer.name(self.evidence.goal):
+                    yield namer, claim
+
+    def _known_lemma(self) -> Call | None:
+        if self.lemmas and len(self.evidence.facts) > OPAQUE_ABOVE:
+            for _, claim in self._spellings():
+                for lemma in self.lemmas:
+                    if call := reused(lemma, claim, self._scope, self.ledger.boxes):
+                        return replace(call, facts=tuple(self.evidence.facts))
+        return None
+
+    def _new_lemma(self, argued: Steps) -> Call | None:
+        evidence, boxes = self.evidence, self.ledger.boxes
+        for namer, claim in self._spellings() if is_self_contained(argued) else ():
+            with evidence.tentatively():
+                steps = merged(named(argued, namer, evidence, lambda _: False), boxes.is_integer)
+                guards = (namer.name(guard) for clause in evidence.clauses for guard in clause.guards)
+                replay = Replay(self.prover, boxes)
+                call = as_lemma(claim, steps, list(filter(None, guards)), self._scope, self._nowhere, replay)
+                if call and self._writable((call,)) == (call,):
+                    self.lemmas.append(call)
+                    self.replay.leaps |= replay.leaps
+                    return call
+        return None
