@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -12,8 +13,8 @@ from vcot_lift.chain.lines import Let
 from vcot_lift.chain.steps import Step
 from vcot_lift.chain.writer import fact_text
 from vcot_lift.explain import support
+from vcot_lift.explain.library import Library
 from vcot_lift.explain.proofs import Goal, Ground, Proof, Status
-from vcot_lift.explain.reading import Library, position_of
 from vcot_lift.explain.records import (
     ChainLine,
     Citation,
@@ -36,6 +37,8 @@ _CLAIMS = {
     "could not prove termination": "termination",
     "requires not satisfied": "premise",
     "decreases not satisfied at end of loop": "termination of the loop",
+    "bitvector assertion not satisfied": "assertion",
+    "unable to prove post-condition of closure": "postcondition of a closure",
     "loop invariant not satisfied": "invariant at `break` or `continue`",
 }
 _Where = tuple[str, int, int, int, int, str]
@@ -91,9 +94,8 @@ class Entries:
                 )
         checked = {proof.function for proof in self._proofs}
         for file in self.sources() if with_unchecked else ():
-            source = self._library.source(file)
-            for hint in (hint for hint in hints(source) if hint.function not in checked):
-                where = self._where(position_of(file, source, hint.span))
+            for hint in (hint for hint in hints(self._library.source(file)) if hint.function not in checked):
+                where = self._where(self._library.position_of(file, hint.span))
                 entries.append(HintEntry(*where, hint.function.name, hint.kind, "unknown", False, []))
         return sorted(entries, key=lambda entry: (entry.file, entry.line, entry.column))
 
@@ -159,9 +161,9 @@ class Entries:
         """Where the quantifier stands that a fact is an instance of."""
         problem, log = goal.problem, goal.problem.query.log
         if axiom := log.stating(fact.qid):
-            if axiom.text in problem.lemmas:
-                return self._cite(problem.lemmas[axiom.text])
-            if axiom.section == "Broadcast" and (at := self._library.stating(log, axiom.text)):
+            if axiom.text in problem.axioms:
+                return self._cite(problem.axioms[axiom.text])
+            if at := self._library.lemma_behind(log, axiom):
                 return Citation(*at, axiom.owner, "lemma")
             return None
         known: list[Assume] = [*problem.given, *(assumed for assumed, _ in assumptions(goal.obligation.path))]
@@ -185,8 +187,8 @@ class Entries:
 
 
 def _name(proof: Proof) -> str:
-    """Its path within the crate. Verus names a trait's method after the type, which may be a library's."""
-    return proof.name.partition("::")[2]
+    """Its path within the crate. Verus numbers an `impl` whose type has no path."""
+    return re.sub(r"impl&%\d+::", "", proof.name.partition("::")[2])
 
 
 def _claim(message: str) -> str:

@@ -11,8 +11,9 @@ from vcot_lift.chain.detail import Detail
 from vcot_lift.errors import BadInput
 from vcot_lift.explain import support
 from vcot_lift.explain.entries import Entries, Findings
+from vcot_lift.explain.library import Library
 from vcot_lift.explain.proofs import Proof
-from vcot_lift.explain.reading import Library
+from vcot_lift.explain.reading import read_proofs
 from vcot_lift.explain.records import Explanation
 from vcot_lift.explain.replay import Replay
 from vcot_lift.explain.verdicts import Judge
@@ -38,12 +39,12 @@ def explain_run(request: Request, line: int | None, verus: Verus | None, run: Ru
         chosen = around is None or library.function(query) == (crate.root.name, around)
         return chosen and request.selects(query.function)
 
-    proofs = library.read(wanted)
+    proofs, with_callees = read_proofs(library, wanted)
     request.require_found(proofs)
     if around and not proofs:
         raise BadInput(f"Verus proves nothing about {around.name}, on line {line} of {crate.root}")
     errors = run.errors if run else []
-    blamed = {proof: _errors_in(proof, errors, library) for proof in library.proofs.values()}
+    blamed = {proof: _errors_in(proof, errors, library) for proof in with_callees}
     with ThreadPoolExecutor(1) as pool, Replay(z3, deadline) as replay, Prover(z3, deadline) as prover:
         findings = pool.submit(_investigate, proofs, blamed, replay)
         chains = build_chains(library, prover, Detail.OUTLINE, wanted, request.progress)

@@ -12,7 +12,7 @@ from vcot_lift.verus.hints import Hint, HintKind
 from vcot_lift.verus.sst import Position
 from vcot_lift.verus.syntax import Function
 
-GroundKind: TypeAlias = HintKind | Literal["precondition", "assumption", "lemma", "check"]
+GroundKind: TypeAlias = HintKind | Literal["precondition", "assumption", "lemma", "definition", "check"]
 Status = Literal["proved", "failed", "conditional", "unknown"]
 
 
@@ -25,6 +25,7 @@ class Ground:
     hint: Hint | None = None
     parent: Ground | None = None  # the assertion whose proof holds it
     trusted: bool = False
+    traced: bool = True  # we can tell which statements it makes
     goals: list[Goal] = field(default_factory=list, repr=False)  # what earns its fact
     declared: Position | None = None  # the function whose contract it brings in
     callee: Proof | None = field(default=None, repr=False)
@@ -72,7 +73,12 @@ class Problem:
     given: list[Assume]
     goals: list[Goal] = field(default_factory=list)
     grounds: dict[Assume | Obligation, Ground] = field(default_factory=dict)
-    lemmas: dict[str, Ground] = field(default_factory=dict)  # the crate's broadcast lemmas, by their axioms
+    axioms: dict[str, Ground] = field(default_factory=dict)  # the crate's own, by their text in the log
+
+    @property
+    def is_bit_vector(self) -> bool:
+        """Such a query stands alone, and is never replayed."""
+        return self.query.log.prover == "bitvector"
 
 
 @dataclass(eq=False)
@@ -98,6 +104,11 @@ class Proof:
     @property
     def postconditions(self) -> list[Goal]:
         return [goal for goal in self.goals if goal.is_postcondition]
+
+    @property
+    def conclusions(self) -> list[Goal]:
+        """What others rely on: the postconditions, or that a spec function terminates."""
+        return self.goals if self.function and self.function.mode == "spec" else self.postconditions
 
     @property
     def holds(self) -> bool:

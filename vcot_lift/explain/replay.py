@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +17,15 @@ from vcot_lift.errors import ToolFailure
 from vcot_lift.explain.proofs import Goal, Ground, Problem
 from vcot_lift.smt import sexp
 from vcot_lift.smt.context import smt_text
-from vcot_lift.smt.log import Log
+from vcot_lift.smt.log import Log, Query
 from vcot_lift.smt.obligations import Assume, Premise, Route
 from vcot_lift.smt.solver import OutOfTime, Rejected, Solver, Verdict
 from vcot_lift.smt.terms import FALSE
+
+# Nonlinear arithmetic can run for minutes on a small budget. Other search is ten times faster than this.
+_UNITS_A_MILLISECOND = 300
+_NEVER = 2**32 - 1
+_STOPPED = re.compile("canceled|timeout|resource")
 
 _Wording = Callable[[Assume], str]
 
@@ -54,7 +59,7 @@ class Replay(ExitStack):
             return "true" if ground and ground.goes_with(gone) else smt_text(assumed.term)
 
         goals = [goal for goal in problem.goals if _stays(goal, gone)]
-        if not goals or problem.query.log.prover == "bitvector":
+        if not goals or problem.is_bit_vector:
             return Outcome(True)
         given = [f"(assert {wording(given)})" for given in problem.given]
         return self._check(problem, [*given, f"(assert (not {_nested(goals, wording)}))"], budget, seed)
@@ -97,34 +102,23 @@ class Replay(ExitStack):
             f"(declare-const {name} Bool)(assert (! {name} :named {name}%))" for name in names.values()
         ]
         named = {f"{name}%": ground for ground, name in names.items()}
-        return self._check(problem, [*switches, *known, *question], budget, 0, named)
+        return self._check(problem, [*switches, *known, *question], budget, named=named)
 
     def _check(
         self,
         problem: Problem,
         commands: list[str],
         budget: int,
-        seed: int,
-        named: dict[str, Ground] | None = None,
+        seed: int = 0,
+        named: Mapping[str, Ground] = {},
     ) -> Outcome:
-        query = problem.query
-        budget = min(filter(None, (budget, query.rlimit)), default=0)
-        declarations = tuple(command for command in query.preamble if sexp.head(command) != "assert")
+        """A budget of 0 is Verus's own."""
         try:
-            session = self._session(problem, seed)
-            holds = session.solver.check(declarations, tuple(commands), budget) is Verdict.UNSAT
-            cost = session.spent()
-            core = (
-                set(re.findall(r"[^\s()|]+", session.solver.ask("(get-unsat-core)")))
-                if holds and named is not None
-                else set()
-            )
+            return self._session(problem, seed).check(problem.query, commands, budget, named)
         except OutOfTime:
             return Outcome(False, exhausted=True)
         except Rejected as rejection:
-            raise ToolFailure(f"cannot replay the proof of {query.function}: {rejection}") from None
-        uses = tuple(ground for name, ground in ((named or {}) | session.lemmas).items() if name in core)
-        return Outcome(holds, cost, not holds and 0 < budget <= cost, uses)
+            raise ToolFailure(f"cannot replay the proof of {problem.query.function}: {rejection}") from None
 
     def _end_sessions(self) -> None:
         while self._sessions:
@@ -149,23 +143,34 @@ class _Session:
 
     def __init__(self, solver: Solver, log: Log, seed: int) -> None:
         self.solver, self.log, self.loaded = solver, log, 0
-        self.lemmas: dict[str, Ground] = {}
+        self._axioms: dict[str, Ground] = {}
         self._seed, self._count = seed, 0
         solver.state(["(set-option :produce-unsat-cores true)"])
 
     def load(self, problem: Problem) -> None:
         commands = [command.text for command in self.log.commands[self.loaded : problem.query.background]]
         for n, text in enumerate(commands):
-            if text in problem.lemmas:
-                self.lemmas[name := f"%%lemma{len(self.lemmas)}"] = problem.lemmas[text]
+            if text in problem.axioms:
+                self._axioms[name := f"%%axiom{len(self._axioms)}"] = problem.axioms[text]
                 commands[n] = f"(assert (! {text.partition('assert')[2][:-1]} :named {name}))"
         if commands:
             reseed = [f"(set-option :smt.random_seed {self._seed})"] if self._seed else []
             self.solver.state([*commands, *reseed, "(push)(pop)"])  # a push takes the axioms in
             self.loaded = problem.query.background
-            self.spent()
+            self._spent()
 
-    def spent(self) -> int:
+    def check(self, query: Query, commands: list[str], budget: int, named: Mapping[str, Ground]) -> Outcome:
+        declarations = tuple(command for command in query.preamble if sexp.head(command) != "assert")
+        timeout = f"(set-option :timeout {budget // _UNITS_A_MILLISECOND + 1000 if budget else _NEVER})"
+        budget = min(filter(None, (budget, query.rlimit)), default=0)
+        if self.solver.check(declarations, (*commands, timeout), budget) is not Verdict.UNSAT:
+            stopped = _STOPPED.search(self.solver.ask("(get-info :reason-unknown)"))
+            return Outcome(False, self._spent(), exhausted=bool(stopped))
+        cost, named = self._spent(), {**named, **self._axioms}
+        core = re.findall(r"[^\s()|]+", self.solver.ask("(get-unsat-core)")) if named else ()
+        return Outcome(True, cost, uses=tuple(ground for name, ground in named.items() if name in core))
+
+    def _spent(self) -> int:
         """The resources used since the last call."""
         before, self._count = self._count, int(re.sub(r"\D", "", self.solver.ask("(get-info :rlimit)")))
         return self._count - before

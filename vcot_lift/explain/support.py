@@ -8,7 +8,7 @@ from vcot_lift.explain.proofs import Goal, Ground, Proof
 from vcot_lift.explain.replay import Replay
 from vcot_lift.smt.obligations import Assume, assumptions
 from vcot_lift.smt.terms import FALSE
-from vcot_lift.verus.diagnostics import Diagnostic, Span
+from vcot_lift.verus.diagnostics import Diagnostic
 from vcot_lift.verus.sst import Position
 
 # A contradiction that proves a goal is found about as fast as the goal's proof was.
@@ -19,7 +19,7 @@ _CONTRADICTION_FLOOR = 50_000
 def trace(proof: Proof, replay: Replay, errors: Sequence[Diagnostic] = ()) -> None:
     """Prove each goal alone. `errors` are Verus's for this function, and it has the last word."""
     for goal in proof.goals:
-        if goal.problem.query.log.prover == "bitvector":
+        if goal.problem.is_bit_vector:
             blamed = any(covers(goal.ground.at, e) if goal.ground else True for e in errors)
             goal.status = "failed" if blamed else "proved"
             continue
@@ -35,10 +35,7 @@ def trace(proof: Proof, replay: Replay, errors: Sequence[Diagnostic] = ()) -> No
 
 
 def covers(at: Position, error: Diagnostic) -> bool:
-    def inside(span: Span) -> bool:
-        return span.file == at.file and at[1:3] <= (span.line, span.column) < at[3:]
-
-    return any(span.primary and inside(span) for span in error.spans)
+    return any(span.primary and at.holds(span.file, span.line, span.column) for span in error.spans)
 
 
 def spread_doubt(proofs: Collection[Proof], replay: Replay) -> None:
@@ -62,7 +59,7 @@ def known_at(goal: Goal) -> list[Ground]:
     """Every ground that a proof of this goal could use."""
     problem = goal.problem
     found = (problem.grounds.get(assumed) for assumed, _ in assumptions(goal.obligation.path))
-    return [*filter(None, found), *problem.lemmas.values()]
+    return [*filter(None, found), *problem.axioms.values()]
 
 
 def is_doubted(ground: Ground) -> bool:
@@ -71,7 +68,7 @@ def is_doubted(ground: Ground) -> bool:
 
 def earning(ground: Ground) -> list[Goal]:
     """The goals that make what a ground says true."""
-    return ground.goals + (ground.callee.postconditions if ground.callee else [])
+    return ground.goals + (ground.callee.conclusions if ground.callee else [])
 
 
 def foundations(grounds: Iterable[Ground], *, through_calls: bool) -> list[Ground]:

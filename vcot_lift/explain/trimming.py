@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from vcot_lift.explain import support
+from vcot_lift.explain.library import Library
 from vcot_lift.explain.proofs import Ground
-from vcot_lift.explain.reading import Library
+from vcot_lift.explain.reading import read_proofs
 from vcot_lift.explain.records import FORMAT
 from vcot_lift.explain.replay import Replay
 from vcot_lift.explain.verdicts import Judge
@@ -79,7 +80,7 @@ def trim_run(request: Request, verus: Verus, run: Run) -> Trim:
         request.deadline(run, _SHARE_FOR_SEARCH),
     )
     library = Library(Capture.of(crate, run), crate.folder)
-    proofs = library.read(lambda query: request.selects(query.function))
+    proofs, _ = read_proofs(library, lambda query: request.selects(query.function))
     request.require_found(proofs)
     with Replay(find_z3(verus), search_ends) as replay:
         judges, chosen, cost_before = [], [], 0

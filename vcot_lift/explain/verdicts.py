@@ -28,7 +28,7 @@ class Judge:
         self._users = users(proof)
 
     def verdict(self, hint: Ground) -> Verdict:
-        if not self._proof.holds or not self._proof.traced:  # a failing goal may need any hint
+        if not (self._proof.holds and self._proof.traced and hint.traced):  # a failing goal may need any hint
             return "used" if hint in self._users and not is_doubted(hint) else "unknown"
         problem = self._obstacle({hint}, hint, _PATIENCE, _PATIENCE_FLOOR, [0])
         if problem is None:
@@ -57,7 +57,9 @@ class Judge:
         proof = self._proof
         # An assertion that stays keeps those around it.
         aims = {ground for aim in proof.aims for ground in aim.lineage}
-        candidates = [hint for hint in proof.hints if hint not in aims] if proof.traced else []
+        candidates = (
+            [hint for hint in proof.hints if hint.traced and hint not in aims] if proof.traced else []
+        )
         # Hints that only support each other can go together and not one by one, so try all those first.
         needed = foundations([*aims, *used_by(proof.essential_goals)], through_calls=False)
         gone = set(candidates) - {ground for used in needed for ground in used.lineage}
