@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vcot_lift.cli.common import JsonOption, TimeoutOption, VerusOption, print_json, progress, verus_args
-from vcot_lift.cli.lift import ProgramArgument
-from vcot_lift.errors import BadInput, Refused
+from vcot_lift.cli.lift import DiffOption, OutputOption, ProgramArgument, check_diff
+from vcot_lift.errors import Refused
 
 if TYPE_CHECKING:
     from vcot_lift.explain.trimming import Trim
@@ -65,11 +65,8 @@ def explain(
 def trim(
     context: typer.Context,
     file: ProgramArgument,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="OUT", help="Write to this file, or a tree to this folder."),
-    ] = None,
-    diff: Annotated[bool, typer.Option("--diff", help="Print a patch that `git apply` takes.")] = False,
+    output: OutputOption = None,
+    diff: DiffOption = False,
     function: FunctionsOption = None,
     verus: VerusOption = None,
     timeout: TimeoutOption = None,
@@ -79,8 +76,7 @@ def trim(
     from vcot_lift.explain import start
     from vcot_lift.stages import output as outputs
 
-    if diff and (output or as_json):
-        raise BadInput("--diff prints a patch, so it goes with neither --output nor --json")
+    check_diff(diff, output, as_json)
     outputs.check_destinations(file, output, None)
     with progress("Trimming") as update:
         trimmed = start.trim(
@@ -96,8 +92,7 @@ def trim(
     if as_json:
         print_json(trimmed.as_record())
     elif not output:
-        shown = outputs.patch(trimmed) if diff or outputs.spans_files(trimmed) else trimmed.text
-        sys.stdout.buffer.write(shown.encode())
+        sys.stdout.buffer.write(outputs.printed(trimmed, diff))
     print(_describe(trimmed), file=sys.stderr)
 
 

@@ -3,13 +3,27 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vcot_lift.chain.detail import Detail
-from vcot_lift.cli.common import JsonOption, TimeoutOption, VerusOption, print_json, progress, verus_args
+from vcot_lift.cli.common import (
+    BaseUrlOption,
+    BudgetOption,
+    CacheOption,
+    JsonOption,
+    MaxTokensOption,
+    RoundsOption,
+    TimeoutOption,
+    VerusOption,
+    print_json,
+    progress,
+    verus_args,
+)
+from vcot_lift.cli.dataset import model_settings
 from vcot_lift.errors import BadInput, ToolFailure
 from vcot_lift.model.settings import MAX_TOKENS, ROUNDS, ModelSettings
 
@@ -23,16 +37,23 @@ ProgramArgument = Annotated[
         metavar="FILE", help="A Verus file, a crate root, or a Cargo package.", show_default=False
     ),
 ]
+OutputOption = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="OUT", help="Write to this file, or a tree to this folder."),
+]
+DiffOption = Annotated[bool, typer.Option("--diff", help="Print a patch that `git apply` takes.")]
+
+
+def check_diff(diff: bool, output: Path | None, as_json: bool) -> None:
+    if diff and (output or as_json):
+        raise BadInput("--diff prints a patch, so it goes with neither --output nor --json")
 
 
 def lift(
     context: typer.Context,
     file: ProgramArgument,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="OUT", help="Write to this file, or a tree to this folder."),
-    ] = None,
-    diff: Annotated[bool, typer.Option("--diff", help="Print a patch that `git apply` takes.")] = False,
+    output: OutputOption = None,
+    diff: DiffOption = False,
     report: Annotated[Path | None, typer.Option(metavar="JSON", help="Write the full report here.")] = None,
     detail: Annotated[Detail, typer.Option(help="How much to write out.")] = Detail.STEPS,
     function: Annotated[
@@ -44,22 +65,14 @@ def lift(
     model: Annotated[
         str | None, typer.Option(metavar="ID", help="Let this model better the lift. It is sent the program.")
     ] = None,
-    base_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="A server of the Messages API, such as llama.cpp's.")
-    ] = None,
-    budget: Annotated[
-        int | None, typer.Option(metavar="TOKENS", min=1, help="The most that the model may read and write.")
-    ] = None,
-    max_tokens: Annotated[int, typer.Option(metavar="TOKENS", min=1, help="The longest reply.")] = MAX_TOKENS,
-    rounds: Annotated[
-        int, typer.Option(metavar="N", min=1, help="How often the model may start anew.")
-    ] = ROUNDS,
+    base_url: BaseUrlOption = None,
+    budget: BudgetOption = None,
+    max_tokens: MaxTokensOption = MAX_TOKENS,
+    rounds: RoundsOption = ROUNDS,
     transcript: Annotated[
         Path | None, typer.Option(metavar="JSONL", help="Add each question and reply to this file.")
     ] = None,
-    cache: Annotated[
-        bool, typer.Option(help="Keep replies, and answer a repeated question from them.")
-    ] = True,
+    cache: CacheOption = True,
     verus: VerusOption = None,
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
@@ -68,17 +81,11 @@ def lift(
     from vcot_lift.stages import output as outputs
     from vcot_lift.stages import start
 
-    if diff and (output or as_json):
-        raise BadInput("--diff prints a patch, so it goes with neither --output nor --json")
+    check_diff(diff, output, as_json)
     outputs.check_destinations(file, output, report)
-    settings = None
-    if model:
-        _check_transcript(transcript, [file, output, report])
-        settings = ModelSettings(
-            model, base_url, max_tokens=max_tokens, budget=budget, cache=cache, transcript=transcript
-        )
-    elif model is not None or base_url or budget or transcript:
-        raise BadInput("--base-url, --budget and --transcript need --model, with the id of a model")
+    settings = model_settings(model, base_url, budget, max_tokens, cache)
+    if transcript:
+        settings = _with_transcript(settings, transcript, [file, output, report])
     with progress("Lifting") as update:
         lifted = start.lift(
             file,
@@ -100,20 +107,20 @@ def lift(
     if as_json:
         print_json(outputs.as_record(lifted))
     elif not output:
-        sys.stdout.buffer.write(
-            (outputs.patch(lifted) if diff or outputs.spans_files(lifted) else lifted.text).encode()
-        )
+        sys.stdout.buffer.write(outputs.printed(lifted, diff))
     print(_describe(lifted), file=sys.stderr)
     if lifted.failure:
         raise ToolFailure(f"{lifted.failure}\nThe lift that was written is the best made until then.")
 
 
-def _check_transcript(transcript: Path | None, others: list[Path | None]) -> None:
-    taken = [path.resolve() for path in others if path]
-    if transcript and (transcript.suffix == ".rs" or transcript.resolve() in taken):
-        raise BadInput(f"the transcript needs a file of its own, not {transcript}")
-    if transcript and (transcript.is_dir() or not transcript.parent.is_dir()):
-        raise BadInput(f"cannot write the transcript to {transcript}")
+def _with_transcript(settings: ModelSettings | None, path: Path, others: list[Path | None]) -> ModelSettings:
+    if settings is None:
+        raise BadInput("--transcript needs the id of a model")
+    if path.suffix == ".rs" or path.resolve() in [other.resolve() for other in others if other]:
+        raise BadInput(f"the transcript needs a file of its own, not {path}")
+    if path.is_dir() or not path.parent.is_dir():
+        raise BadInput(f"cannot write the transcript to {path}")
+    return replace(settings, transcript=path)
 
 
 def _describe(lifted: Lift) -> str:

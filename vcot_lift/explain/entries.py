@@ -130,6 +130,7 @@ class Entries:
             ),
             chain=list(self._lines(chain, sources)) if chain else [],
             rests_on=list(rests_on.values()),
+            traced=goal.traced,
         )
 
     def _lines(self, chain: Chain, sources: dict[Fact, Citation | None]) -> Iterator[ChainLine]:

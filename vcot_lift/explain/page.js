@@ -52,6 +52,7 @@ function* detail(obligation) {
     `${obligation.file}:${obligation.line}`,
     obligation.checked_at !== obligation.line && `checked on line ${obligation.checked_at}`,
     prover ? `by ${prover}` : leap !== null && `leap ${leap}`,
+    status !== "failed" && !obligation.traced && "what it rests on is not known",
     cost && `cost ${cost.toLocaleString("en")}`,
   ];
   yield element("h2", "", element("span", `tag ${status}`, status), ` ${obligation.claim}, in ${obligation.function}`);

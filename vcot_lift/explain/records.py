@@ -56,6 +56,7 @@ class ObligationEntry(Place):
     prover: str  # "nonlinear_arith" or "bit_vector", if not the usual one
     chain: list[ChainLine]
     rests_on: list[Citation]
+    traced: bool = True  # False if Z3 did not prove it alone, so that `rests_on` says nothing
 
 
 @dataclass(frozen=True)

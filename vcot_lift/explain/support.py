@@ -21,17 +21,23 @@ def trace(proof: Proof, replay: Replay, errors: Sequence[Diagnostic] = ()) -> No
     for goal in proof.goals:
         if goal.problem.is_bit_vector:
             blamed = any(covers(goal.ground.at, e) if goal.ground else True for e in errors)
-            goal.status = "failed" if blamed else "proved"
+            goal.status, goal.traced = "failed" if blamed else "proved", not blamed
             continue
         outcome = replay.alone(goal)
         goal.cost, goal.uses = outcome.cost, list(outcome.uses)
-        # Verus stops after a few errors, so the replay may find more.
-        failed = errors and (not outcome.exhausted or any(covers(goal.at, error) for error in errors))
-        goal.status = "proved" if outcome.holds or not errors else "failed" if failed else "unknown"
         goal.traced = outcome.holds
-    if errors and all(goal.status == "proved" for goal in proof.goals):
+        # Verus stops after a few errors, so the replay may find more.
+        goal.status = (
+            "proved" if outcome.holds or not errors else "unknown" if outcome.exhausted else "failed"
+        )
+    for error in errors:
+        named = [g for g in proof.goals if covers(g.at, error) and g.obligation.message == error.message]
+        if not any(goal.status == "failed" for goal in named):
+            for goal in named:
+                goal.status = "failed"
+    if errors and proof.holds:  # as when the goals hold one by one, but exceed the rlimit together
         for goal in proof.goals:
-            goal.status = "failed" if any(covers(goal.at, error) for error in errors) else "unknown"
+            goal.status = "unknown"
 
 
 def covers(at: Position, error: Diagnostic) -> bool:
@@ -113,7 +119,7 @@ def trusted(proof: Proof) -> list[Ground]:
 
 
 def unused_preconditions(proof: Proof) -> list[Ground]:
-    if proof.admissions or not all(goal.traced for goal in proof.goals if goal.problem.given):
+    if proof.admissions or not all(goal.traced for goal in proof.goals):
         return []
     used = set(used_by(proof.goals))
     return [precondition for precondition in proof.preconditions if precondition not in used]

@@ -60,6 +60,8 @@ class _Layout:
         yield from self._span(entry, ", ".join(measures))
         yield from _note("chain", [_plain(line.text) for line in entry.chain])
         yield from _note("rests on", self._citations(entry.rests_on))
+        if entry.status != "failed" and not entry.traced:
+            yield from _note("note", ["Z3 did not prove it alone in time, so what it rests on is not known"])
 
     def overview(self) -> Iterator[Iterable[str]]:
         explanation = self._explanation

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from typing import Literal
+from collections.abc import Collection
+from typing import Literal, NamedTuple
 
 from vcot_lift.explain.proofs import Ground, Problem, Proof
 from vcot_lift.explain.replay import Outcome, Replay
@@ -11,11 +11,18 @@ from vcot_lift.explain.support import foundations, is_doubted, used_by, users
 
 Verdict = Literal["removable", "used", "trigger-only", "unknown"]
 
-# Where Z3 finds no proof it may search for minutes, so each query gets a multiple of what it costs now.
-_PATIENCE, _PATIENCE_FLOOR = 10, 1_000_000
-# What a query may cost after trimming: this many times as much, or this much more.
-_COSTLIER, _NOISE = 2, 100_000
-_OTHER_SEEDS = (1, 2)
+
+class _Standard(NamedTuple):
+    """What a query must do without some hints: hold under each seed, at a bounded cost."""
+
+    factor: int  # it may cost this many times as much as with them,
+    margin: int  # or this much more
+    seeds: tuple[int, ...] = (0,)
+
+
+_HOLDS = _Standard(10, 1_000_000)  # where Z3 finds no proof, it may search for minutes
+_CHEAP = _Standard(2, 100_000)
+_STURDY = _CHEAP._replace(seeds=(0, 1, 2))
 
 
 class Judge:
@@ -30,7 +37,7 @@ class Judge:
     def verdict(self, hint: Ground) -> Verdict:
         if not (self._proof.holds and self._proof.traced and hint.traced):  # a failing goal may need any hint
             return "used" if hint in self._users and not is_doubted(hint) else "unknown"
-        problem = self._obstacle({hint}, hint, _PATIENCE, _PATIENCE_FLOOR, [0])
+        problem = self._obstacle({hint}, _HOLDS, hint)
         if problem is None:
             return "removable"
         if hint in self._users:
@@ -41,54 +48,43 @@ class Judge:
 
     def dispensable(self) -> list[Ground]:
         """Hints that can go together, leaving a proof that is little costlier and no more brittle."""
-        for seeds in (
-            [0],
-            [0, *_OTHER_SEEDS],
-        ):  # other seeds seldom object, so they first see only the result
-            gone = self._shed(seeds)
-            if self._obstacle(gone, None, _COSTLIER, _NOISE, _OTHER_SEEDS) is None:
-                break
+        gone = self._shed(_CHEAP)
+        if self._obstacle(gone, _STURDY):  # other seeds seldom object, so at first they see only the result
+            gone = self._shed(_STURDY)
         return [hint for hint in self._proof.hints if hint.goes_with(gone)]
 
     def cost(self, gone: Collection[Ground] = ()) -> int:
         return sum(self._outcome(problem, gone).cost for problem in self._proof.problems)
 
-    def _shed(self, seeds: Sequence[int]) -> set[Ground]:
+    def _shed(self, standard: _Standard) -> set[Ground]:
         proof = self._proof
-        # An assertion that stays keeps those around it.
         aims = {ground for aim in proof.aims for ground in aim.lineage}
-        candidates = (
-            [hint for hint in proof.hints if hint.traced and hint not in aims] if proof.traced else []
-        )
+        candidates = [hint for hint in proof.hints if proof.traced and hint.traced and hint not in aims]
         # Hints that only support each other can go together and not one by one, so try all those first.
         needed = foundations([*aims, *used_by(proof.essential_goals)], through_calls=False)
         gone = set(candidates) - {ground for used in needed for ground in used.lineage}
-        if self._obstacle(gone, None, _COSTLIER, _NOISE, seeds):
+        if self._obstacle(gone, standard):
             gone = set()
         size = -1
         while size < len(gone):
             size = len(gone)
             for hint in reversed(candidates):  # a hint serves those after it, and is freed when they go
-                if not hint.goes_with(gone) and not self._obstacle(
-                    {*gone, hint}, hint, _COSTLIER, _NOISE, seeds
-                ):
+                if not hint.goes_with(gone) and not self._obstacle({*gone, hint}, standard, hint):
                     gone.add(hint)
         return gone
 
     def _obstacle(
-        self, gone: Collection[Ground], newest: Ground | None, factor: int, floor: int, seeds: Sequence[int]
+        self, gone: Collection[Ground], standard: _Standard, newest: Ground | None = None
     ) -> Problem | None:
-        """A query that these hints' absence breaks. Those that use the newest are likeliest, and go first."""
+        """A query that falls short without these hints. Given the `newest`, the others are known to pass."""
         using = {goal.problem for goal in self._users.get(newest, ())} if newest else set()
-        problems = sorted(self._proof.problems, key=lambda problem: problem not in using)
-        for seed in seeds:
-            for problem in problems:
-                if not self._absent(problem, [newest] if newest else gone):
-                    continue
+        affected = [p for p in self._proof.problems if self._absent(p, [newest] if newest else gone)]
+        for seed in standard.seeds:
+            for problem in sorted(affected, key=lambda problem: problem not in using):  # likeliest first
                 before = self._outcome(problem, (), seed=seed)
                 if seed and not before.holds:
                     continue  # it was brittle already
-                budget = max(factor * before.cost, before.cost + floor)
+                budget = max(standard.factor * before.cost, before.cost + standard.margin)
                 if not self._outcome(problem, gone, budget, seed).holds:
                     return problem
         return None

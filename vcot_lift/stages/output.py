@@ -66,6 +66,11 @@ def write_program(lifted: Rewritten, output: Path) -> None:
             write_atomic(target, lifted.files.get(path) or path.read_bytes())
 
 
+def printed(lifted: Rewritten, diff: bool) -> bytes:
+    """What goes to standard output: the program, or a patch if one is wanted or one file will not do."""
+    return (patch(lifted) if diff or spans_files(lifted) else lifted.text).encode()
+
+
 def patch(lifted: Rewritten) -> str:
     """A unified diff whose paths start from the working folder."""
     lines: list[str] = []
