@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from dataset.samples import LEMMAS, ZEROS, cli, folder
+from dataset.samples import LEMMAS, TINY, ZEROS, cli, folder
 from model_server import ModelServer, reply
 
 import vcot_lift
@@ -13,9 +13,11 @@ from vcot_lift.dataset.scoring import summarise
 from vcot_lift.dataset.tasks import cut_tasks, load_tasks, read_released
 from vcot_lift.errors import BadInput
 
+LENGTH = "assert(v@.len() == old(v)@.len() + 1);"
+GROW = TINY.replace("v.push(7);", f"v.push(7);\n    {LENGTH}\n    assert(v@[old(v).len() as int] == 7);")
 TASKS = {
     task.id: task
-    for name, text in [("z.rs", ZEROS), ("l.rs", LEMMAS)]
+    for name, text in [("z.rs", ZEROS), ("l.rs", LEMMAS), ("g.rs", GROW)]
     for task in cut_tasks(Program(name, text), 0)
 }
 ASSERTIONS, EVERYTHING, LEMMA = "type/assertion/z_assertion", "ratio/100/z_v3", "type/lemma/l_lemma"
@@ -57,7 +59,8 @@ def test_build_imports_the_released_layout(verus, tmp_path):
     [
         (ASSERTIONS, ZEROS, "verified", 1),
         (ASSERTIONS, ZEROS.replace(SECOND, "assert(v.len() == before.len() + 1);"), "verified", 1),
-        (ASSERTIONS, ZEROS.replace(SECOND, "assert(i < n);"), "verified", 0.5),
+        (ASSERTIONS, ZEROS.replace(SECOND, "assert(i < n);"), "verified", 0),
+        ("type/assertion/g_assertion", GROW.replace(LENGTH, ""), "verified", 0.5),
         (ASSERTIONS, TASKS[ASSERTIONS].text, "verified", 0),
         (ASSERTIONS, ZEROS.replace(SECOND, "assume(false);"), "unverified", 0),
         (ASSERTIONS, ZEROS.replace("ensures v.len() <= n", "ensures true"), "unverified", 0),
@@ -108,7 +111,7 @@ def test_score_judges_draws_and_resumes(verus, bench):
         )
     assert len(server.requests) == 2
     found = {" ".join(line.split()) for line in table.splitlines()}
-    assert "type assertion 1 1 100.0% 100.0% 100.0% 100.0% 100.0% 0" in found
+    assert "type assertion 2 1 50.0% 50.0% 50.0% 50.0% 50.0% 0" in found
     assert "type invariant 1 1 0.0% 100.0% 50.0% 0.0% 0.0% 0" in found
     assert "type lemma 1 0 0.0% 0.0% 0.0% 0.0% 0.0% 0" in found
     assert "Facts restored" in (bench / "plot.svg").read_text()

@@ -41,8 +41,8 @@ def test_a_row_cut_at_any_byte_is_dropped_and_no_other(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (A + b"my notes", "line 2: Invalid JSON"),
-        (B[:20] + b"\n" + A, "line 1: Invalid JSON"),
+        (A + b"my notes", "line 2: this line is not one JSON object"),
+        (B[:20] + b"\n" + A, "line 1: this line is not one JSON object"),
         (b'{"key": ""}\n', "line 1: id: Field required"),
         (b'{"format": 2, "id": "a"}\n', "does not read that version"),
         (A.decode().encode("utf-16"), "not UTF-8 text: see line 1"),

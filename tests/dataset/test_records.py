@@ -107,8 +107,10 @@ def test_a_slow_program_is_recorded_as_such(stuck, tmp_path):
 def test_a_crash_of_verus_is_tried_again(tmp_path):
     verus = script(tmp_path / "verus", '[ "$1" = --version ] && echo "Version: 0" || exit 101')
     for _ in range(2):
-        tally = vcot_lift.build_dataset(folder(tmp_path, {"a.rs": TINY}), tmp_path, verus=verus)
-        assert (tally.statuses, tally.reused, len(records(tmp_path))) == ({"failed": 1}, 0, 1)
+        result = cli("dataset", "build", folder(tmp_path, {"a.rs": TINY}), "-o", tmp_path, "--verus", verus)
+        assert (result.returncode, "a.rs: Verus ended with status 101" in result.stderr) == (3, True)
+        assert "earlier run" not in result.stdout
+        assert [record["status"] for record in records(tmp_path)] == ["failed"]
 
 
 def test_without_verus_or_captures_nothing_is_written(no_verus, tmp_path):

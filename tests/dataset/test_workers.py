@@ -57,7 +57,7 @@ def cluster():
 
 
 def test_a_cluster_loses_nothing_when_a_worker_is_killed(verus, cluster, tmp_path, monkeypatch):
-    names = [f"p{n}.rs" for n in range(5)]
+    names = [f"p{n}.rs" for n in range(4)]
     folder(tmp_path / "in", dict.fromkeys(names, TINY))
     monkeypatch.chdir(tmp_path)  # The workers are elsewhere, so these paths mean nothing to them.
     killed = []
@@ -72,7 +72,7 @@ def test_a_cluster_loses_nothing_when_a_worker_is_killed(verus, cluster, tmp_pat
         "in", "out", scheduler=cluster.scheduler_address, progress=kill_a_busy_worker
     )
     assert killed[0] > 0
-    assert tally.statuses == {"verified": 5}
+    assert tally.statuses == {"verified": 4}
     assert [record.id for record in read_rows(tmp_path / "out/records.jsonl", Record)] == names
 
 

@@ -30,6 +30,7 @@ from vcot_lift.cli.dataset import (
     SeedOption,
     describe,
     model_settings,
+    require_progress,
     table,
 )
 from vcot_lift.dataset.choices import Baseline, Dimension
@@ -37,6 +38,7 @@ from vcot_lift.errors import BadInput
 from vcot_lift.model.settings import MAX_TOKENS, ModelSettings
 
 if TYPE_CHECKING:
+    from vcot_lift.dataset.bench import Stratum
     from vcot_lift.dataset.scoring import Scores
 
 app = typer.Typer(help="Make proof-completion tasks, and score models on them.", no_args_is_help=True)
@@ -89,11 +91,9 @@ def build(
         )
     if as_json:
         print_json({"programs": vars(built.programs), "strata": list(map(asdict, built.strata))})
-        return
-    rows = [(f"{s.dimension} {s.stratum}", s.tasks, s.verify_empty) for s in built.strata]
-    rows.append(("all", sum(s.tasks for s in built.strata), sum(s.verify_empty for s in built.strata)))
-    print(describe(built.programs, output / PROGRAMS), end="\n\n")
-    print(table(["", "tasks", "verify when empty"], [[name, f"{a:,}", f"{b:,}"] for name, a, b in rows]))
+    else:
+        print(describe(built.programs, output / PROGRAMS), _counts(built.strata), sep="\n\n")
+    require_progress(built.programs)
 
 
 @app.command()
@@ -199,6 +199,12 @@ def score(
         print(f"{count:,} got no verdict from a tool and count as wrong, such as {first}", file=sys.stderr)
     if plot:
         plotting.plot(scores, plot)
+
+
+def _counts(strata: list[Stratum]) -> str:
+    rows = [(f"{s.dimension} {s.stratum}", s.tasks, s.verify_empty) for s in strata]
+    rows.append(("all", sum(s.tasks for s in strata), sum(s.verify_empty for s in strata)))
+    return table(["", "tasks", "verify when empty"], [[name, f"{a:,}", f"{b:,}"] for name, a, b in rows])
 
 
 def _table(scores: Scores) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -25,11 +26,13 @@ from vcot_lift.cli.common import (
     verus_args,
 )
 from vcot_lift.dataset.choices import Form
-from vcot_lift.errors import BadInput
+from vcot_lift.errors import BadInput, ToolFailure
 from vcot_lift.model.settings import MAX_TOKENS, ROUNDS, ModelSettings
 
 if TYPE_CHECKING:
     from vcot_lift.dataset.batch import Tally
+
+_EXAMPLE_WIDTH = 160
 
 app = typer.Typer(help="Make training data from verified programs.", no_args_is_help=True)
 
@@ -90,6 +93,7 @@ def build(
         print_json(vars(tally))
     else:
         print(describe(tally, output / RECORDS))
+    require_progress(tally)
 
 
 @app.command()
@@ -159,6 +163,8 @@ def model_settings(
 def describe(tally: Tally, rows: Path) -> str:
     counts = ", ".join(f"{count:,} {status}" for status, count in tally.statuses.most_common())
     lines = [f"{rows}: {counts}"]
+    for status, example in tally.examples.items():
+        lines.append(f"  {status}, such as {textwrap.shorten(example, _EXAMPLE_WIDTH, placeholder=' ..')}")
     if tally.reused:
         lines.append(f"  kept from an earlier run: {tally.reused:,}")
     if tally.dropped:
@@ -166,6 +172,12 @@ def describe(tally: Tally, rows: Path) -> str:
     if tally.statuses["failed"]:
         lines.append("  those that failed are tried again by the same command")
     return "\n".join(lines)
+
+
+def require_progress(tally: Tally) -> None:
+    """A bad input is a result like any other, but a tool that never worked is a failure."""
+    if tally.statuses["failed"] and not (tally.statuses["verified"] or tally.statuses["solver-checked"]):
+        raise ToolFailure(f"nothing could be done. {tally.examples['failed']}")
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -48,6 +48,8 @@ class Tally:
     reused: int = 0
     dropped: list[str] = field(default_factory=list)
     """The rows of an earlier run whose inputs are gone."""
+    examples: dict[str, str] = field(default_factory=dict)
+    """For each status that has errors, the id and the error of one row."""
 
 
 def update(
@@ -66,6 +68,8 @@ def update(
     def settle(row: Row) -> None:
         settled(row)
         tally.statuses[row.status] += 1
+        if row.error:
+            tally.examples.setdefault(row.status, f"{row.id}: {row.error}")
         progress(
             f"{tally.statuses.total():,} of {len(names):,} done, {tally.statuses['verified']:,} verified"
         )

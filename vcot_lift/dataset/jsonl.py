@@ -127,6 +127,8 @@ def _parse(path: Path, number: int, line: bytes, schema: type[Row]) -> Row:
         raise BadInput(f"{path} is not UTF-8 text: see line {number}") from None
     except ValidationError as error:
         first = error.errors()[0]
+        if first["type"] == "json_invalid":
+            raise BadInput(f"{path}, line {number}: this line is not one JSON object") from None
         field = ".".join(map(str, first["loc"]))
         fault = "this vcot-lift does not read that version" if field == "format" else first["msg"]
         raise BadInput(": ".join(filter(None, [f"{path}, line {number}", field, fault]))) from None

@@ -155,7 +155,7 @@ class _Lifting:
         return Record(
             id=program.name,
             source=program.text,
-            source_sha256=hashlib.sha256(program.text.encode()).hexdigest(),
+            source_sha256="" if program.error else hashlib.sha256(program.text.encode()).hexdigest(),
             detail=self.detail,
             verus_args=list(self.verifier.args),
             **outcome,

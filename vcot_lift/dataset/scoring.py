@@ -20,11 +20,11 @@ from vcot_lift.dataset.choices import Baseline, Dimension
 from vcot_lift.dataset.holes import Holed
 from vcot_lift.dataset.jsonl import read_rows
 from vcot_lift.dataset.marking import Attempt, Mark, Marking
-from vcot_lift.dataset.programs import Program, Verifier, find_programs
+from vcot_lift.dataset.programs import Verifier, find_programs
 from vcot_lift.dataset.tasks import ORIGINALS, STRATA, Task, load_tasks, select
 from vcot_lift.dataset.workers import open_pool
 from vcot_lift.errors import BadInput
-from vcot_lift.files import write_atomic
+from vcot_lift.files import read_text, write_atomic
 
 if TYPE_CHECKING:
     from vcot_lift.model.settings import ModelSettings
@@ -68,7 +68,7 @@ class Scores:
 
 class _Completion(BaseModel):
     id: str
-    completion: str
+    completion: str | None
 
 
 def score_bench(
@@ -158,7 +158,7 @@ def _read_completions(path: Path, known: Collection[str]) -> dict[str, str]:
     rows: Iterable[_Completion]
     if path.is_dir():
         files = {n: file for n, file in find_programs(path).items() if not n.startswith(f"{ORIGINALS}/")}
-        rows = (_Completion(id=n[:-3], completion=Program.read(file, n).text) for n, file in files.items())
+        rows = (_Completion(id=n[:-3], completion=_read_answer(file)) for n, file in files.items())
     else:
         rows = read_rows(path, _Completion)
     texts: dict[str, str] = {}
@@ -166,10 +166,14 @@ def _read_completions(path: Path, known: Collection[str]) -> dict[str, str]:
         if row.id not in known or row.id in texts:
             fault = "two completions of" if row.id in texts else "a completion of the unknown task"
             raise BadInput(f"{path} has {fault} {row.id}")
-        texts[row.id] = _program_in(row.completion)
+        texts[row.id] = _program_in(row.completion or "")
     if not texts:
         raise BadInput(f"{path} has no completion")
     return texts
+
+
+def _read_answer(file: Path) -> str:
+    return read_text(file) if file.read_bytes().strip() else ""
 
 
 def _program_in(reply: str) -> str:
