@@ -46,7 +46,7 @@ def overview(desk: Desk) -> dict[str, object]:
     pieces = [desk.workshop.mechanical_piece(target) for target in desk.targets]
     return {
         "files": desk.original(),
-        "digest": digest(desk.chains, desk.workshop.ids),
+        "digest": digest(desk.workshop.draft.chains if desk.whole else desk.chains, desk.workshop.ids),
         "mechanical": "\n\n".join(text for piece in pieces for text in (*piece.lemmas, piece.text)),
         "results": "\n".join(f"{target.path}: {result_name(target)}" for target in desk.targets),
     }

@@ -45,13 +45,14 @@ class Candidate:
     pieces: Pieces
     files: dict[str, Lifted] = field(repr=False)
     coverage: dict[Target, Coverage] = field(repr=False)
+    added: dict[Target, list[AddedStep]] = field(repr=False)
 
     @property
     def total(self) -> Coverage:
         return Coverage.total(self.coverage.values())
 
     def steps(self, targets: Sequence[Target]) -> list[AddedStep]:
-        found = (step for target in targets for step in self.files[target.file].steps(target))
+        found = (step for target in targets for step in self.added[target])
         return list({(step.file, step.hint.span): step for step in found}.values())  # lemmas may be shared
 
 
@@ -98,7 +99,7 @@ class Workshop:
         """The program with these pieces, and its coverage of the `measured` functions, if it passes."""
         key = frozenset(pieces.items()), tuple(measured)
         if key not in self._tried:
-            self._tried[key] = list(self._refusals(pieces)) or self._verify(pieces, measured)
+            self._tried[key] = self._contained(pieces, measured)
         return self._tried[key]
 
     def _edit(self, file: str, pieces: Pieces) -> gate.Edit:
@@ -116,29 +117,36 @@ class Workshop:
             if refusal := gate.Edit(Path(target.file), target.source, text).check_tokens():
                 yield Fault(refusal.reason, (target,), _line(text, refusal.line))
 
+    def _contained(self, pieces: Pieces, measured: Sequence[Target]) -> Candidate | list[Fault]:
+        """Text that we did not write can hang Verus or outrun our readers. That must not cost the lift."""
+        try:
+            return list(self._refusals(pieces)) or self._verify(pieces, measured)
+        except ToolFailure as failure:
+            return [Fault(str(failure))]
+        except Exception as error:
+            return [Fault(f"not understood ({type(error).__name__}: {error})")]
+
     def _verify(self, pieces: Pieces, measured: Sequence[Target]) -> Candidate | list[Fault]:
         edits = {file: self._edit(file, pieces) for file in self.mechanical}
-        try:
-            verdict = gate.check(
-                self._verus,
-                self.request.crate,
-                list(edits.values()),
-                checked_before=self._checked,
-                logs=LOGS,
-                timeout=self._seconds,
-            )
-            if verdict.run is None:
-                return [Fault(str(verdict.refusal))]
-            files = {file: Lifted(edit.original, edit.candidate) for file, edit in edits.items()}
-            if verdict.refusal:
-                return list(_errors(verdict.run, files, pieces)) or [Fault(verdict.refusal.reason)]
-            edition = Edition(self.draft.program, {f: e.text for f, e in edits.items()}, verdict.run.logs)
-            chains = [chain for target in measured for chain in target.chains]
-            with Prover(self._z3, time.monotonic() + self._seconds) as prover:
-                coverage = cover_by_function(chains, edition, prover, self.request.detail)
-        except ToolFailure as failure:  # a step can make Verus or Z3 hang or crash
-            return [Fault(str(failure))]
-        return Candidate(dict(pieces), files, {target: coverage[target.path] for target in measured})
+        verdict = gate.check(
+            self._verus,
+            self.request.crate,
+            list(edits.values()),
+            checked_before=self._checked,
+            logs=LOGS,
+            timeout=self._seconds,
+        )
+        if verdict.run is None:
+            return [Fault(str(verdict.refusal))]
+        files = {file: Lifted(edit.original, edit.candidate) for file, edit in edits.items()}
+        if verdict.refusal:
+            return list(_errors(verdict.run, files, pieces)) or [Fault(verdict.refusal.reason)]
+        edition = Edition(self.draft.program, {file: e.text for file, e in edits.items()}, verdict.run.logs)
+        chains = [chain for target in measured for chain in target.chains]
+        with Prover(self._z3, time.monotonic() + self._seconds) as prover:
+            coverage = cover_by_function(chains, edition, prover, self.request.detail)
+        steps = {target: list(files[target.file].steps(target)) for target in measured}
+        return Candidate(dict(pieces), files, {target: coverage[target.path] for target in measured}, steps)
 
 
 def _errors(run: Run, files: dict[str, Lifted], pieces: Pieces) -> Iterator[Fault]:
