@@ -101,7 +101,7 @@ class Lifter:
         steps = [step for part in placed for step in walk(part.steps)]
         context = self._ledger.context(chain.obligation.path, point.gap, placed)
         helped = placed or self._ledger.placed
-        after = self._prover.derive(context, chain.obligation.goal) if helped else evidence.derivation
+        after = self._prover.shortest(context, chain.obligation.goal) if helped else evidence.derivation
         leaps = [c.replay.leaps.get(step, 0) for c in composers for step in steps] + [
             after.leap if after else 0
         ]

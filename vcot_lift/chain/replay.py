@@ -18,6 +18,7 @@ from vcot_lift.chain.steps import (
     cases,
     chosen_in,
     known_after,
+    terms_of,
     walk,
 )
 from vcot_lift.decompile.boxes import Boxes
@@ -40,9 +41,11 @@ def lose(step: Step, why: str) -> None:
 def named(steps: Steps, namer: Namer, evidence: Evidence, written: Callable[[Term], bool]) -> Steps:
     """The steps over the names of one point, without those that cannot be written or already are."""
     kept: list[Step] = []
+    unbound: list[Term] = []
     for step in steps:
         claim = evidence.name(step.claim, namer)
-        if claim is None:
+        if claim is None or (unbound and not set(unbound).isdisjoint(terms_of([step]))):
+            unbound += step.claim.variables if isinstance(step, Choose) else ()
             lose(step, "it mentions a value that has no name here")
         elif isinstance(step, Cases):
             then = named(step.body, namer.within((step.claim,)), evidence, written)
@@ -105,7 +108,7 @@ class Replay:
     ) -> tuple[Steps, Derivation | None]:
         """Check `steps`, then `goal`. If the cases leave too much to the goal, each case states it."""
         steps, after = self.check(steps, context)
-        derivation = self._prover.derive(after, self.boxes.boxed(goal), small=True)
+        derivation = self._prover.shortest(after, self.boxes.boxed(goal), small=True)
         split = steps[-1] if steps and isinstance(steps[-1], Cases) else None
         if split and derivation and derivation.leap > OPAQUE_ABOVE and not goal.quantified:
             before = self._after(steps[:-1], context)
@@ -117,7 +120,9 @@ class Replay:
                     self.leaps[stated] = reached.leap
                 branches.append(branch)
             steps = steps[:-1] + cases(split.claim, *branches)
-            derivation = self._prover.derive(self._after(steps, context), self.boxes.boxed(goal), small=True)
+            derivation = self._prover.shortest(
+                self._after(steps, context), self.boxes.boxed(goal), small=True
+            )
         if (
             refine
             and self._refine

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 
 from vcot_lift.decompile.sites import Anchor, Outline, Site, align, base_name, version
+from vcot_lift.decompile.unfolding import postcondition
 from vcot_lift.decompile.variables import Variable, variables_of, visible_at
 from vcot_lift.smt.log import Query
 from vcot_lift.smt.obligations import Assume, Join, Obligation, Premise, Route, assumptions
@@ -166,15 +167,17 @@ class Point:
     def past(self) -> Route:
         return self.path[: self.passed]
 
-    @property
-    def ahead(self) -> list[Premise]:
+    @cached_property
+    def ahead(self) -> list[Assume]:
         """What the obligation may assume and our steps may not, such as the left side of its `&&`."""
-        later = self.path[self.passed :]
-        return [
-            p
-            for p in later
-            if isinstance(p, Assume) and not (_only_computes(p) or p.term.op.startswith("ens%"))
-        ]
+        later = [premise for premise in self.path[self.passed :] if isinstance(premise, Assume)]
+        return [premise for premise in later if not (_only_computes(premise) or self._gives_result(premise))]
+
+    def _gives_result(self, premise: Assume) -> bool:
+        return (
+            premise.term.op.startswith("ens%")
+            and not postcondition(premise.term, self.body.query.log).quantified
+        )
 
     def hoisted(self) -> Point:
         """Move above a loop's closing `i += 1`, so that steps speak of the pass that was just made."""

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -25,12 +26,12 @@ OPAQUE_ABOVE = 3
 
 _GLUE = "std_specs|slice|array|function|raw_ptr|layout|view|string|pervasive"
 _COUNTED = rf"\|?user_(?!vstd__(?:{_GLUE})__)"
-_COUNTED_ID = re.compile(rf":qid\s+{_COUNTED}")
+_COUNTED_ID = re.compile(rf":qid\s+({_COUNTED}[^\s()]+)")
 _COUNTED_TRIGGERS = re.compile(rf"(?::pattern[^:]*+)++(?={_COUNTED_ID.pattern})")
 
 # Z3 instantiates a quantifier while its weight plus the age of the matched terms is at most 100.
 # So these weights let counted quantifiers chain not at all, once, twice, and freely.
-_OFF, _ONCE, _TWICE, _FREELY = 1000, 60, 38, 1
+_NEVER, _ONCE, _TWICE, _FREELY = 1000, 60, 38, 1
 # A step that needs more than a tenth of what Verus allows a whole function is no small step.
 _SMALL_BUDGET = 3_000_000
 _DEFAULT_BUDGET = 30_000_000
@@ -50,6 +51,7 @@ class Derivation:
     """How Z3 proved a goal. With no counted quantifier there are no inferences, unless asked for."""
 
     proof: Proof
+    weight: int = _NEVER  # of the counted quantifiers
 
     @cached_property
     def instantiations(self) -> dict[str, list[Inference]]:
@@ -76,80 +78,146 @@ class Derivation:
         return len(self.counted)
 
 
+class _Kind(Enum):
+    """Which Z3 answers a question."""
+
+    GROUND = auto()  # counted quantifiers are off, and it gives unsat cores
+    SHALLOW = auto()  # they chain once
+    DEEP = auto()  # each question brings them along, with weights of its own
+
+
 class Prover(ExitStack):
-    """One Z3 for each weight, started when first needed. It is quickest when asked in the log's order."""
+    """Three Z3 processes, each started when first needed. It is quickest when asked in the log's order."""
 
     def __init__(self, z3: Path, deadline: float) -> None:
         super().__init__()
         self._z3, self._deadline = z3, deadline
-        self._solvers: dict[int, tuple[Solver, Log, int]] = {}
+        self._solvers: dict[_Kind, tuple[Solver, Log, int]] = {}
         self.callback(self.restart)
 
     def restart(self) -> None:
         while self._solvers:
             self._solvers.popitem()[1][0].close()
 
+    def prepare(self, query: Query) -> None:
+        """Have the solvers that nearly every program needs load the background theory meanwhile."""
+        for kind in (_Kind.GROUND, _Kind.SHALLOW):
+            self._solver(kind, query)
+
     def follows(self, context: Context, goal: Term) -> bool:
         """Whether `goal` follows with no counted quantifier."""
-        return self._refutes(_OFF, context, goal, (), _SMALL_BUDGET)
+        return self._refutes(_Kind.GROUND, context, (_denial(goal),), _SMALL_BUDGET)
 
     def needed(self, context: Context, goal: Term, premises: Sequence[Term]) -> list[int] | None:
         """The positions of premises from which `goal` follows, or None if all of them do not suffice."""
-        named = tuple(f"(assert (! {smt_text(term)} :named p%{n}))" for n, term in enumerate(premises))
-        if not self._refutes(_OFF, context, goal, named, _SMALL_BUDGET):
+        named = (f"(assert (! {smt_text(term)} :named p%{n}))" for n, term in enumerate(premises))
+        if not self._refutes(_Kind.GROUND, context, (*named, _denial(goal)), _SMALL_BUDGET):
             return None
-        core = self._solver(_OFF, context.query).ask("(get-unsat-core)")
+        core = self._solver(_Kind.GROUND, context.query).ask("(get-unsat-core)")
         return sorted(map(int, re.findall(r"p%(\d+)", core)))
 
     def derive(
         self, context: Context, goal: Term, *, small: bool = False, always_proof: bool = False
     ) -> Derivation | None:
         """The shallowest proof of `goal`, or None if Z3 finds none within its budget."""
-        budget = _SMALL_BUDGET if small else context.query.rlimit or _DEFAULT_BUDGET
-        if self._refutes(_OFF, context, goal, (), budget):
-            shown = always_proof and self._refutes(_ONCE, context, goal, (), budget)
-            plain = Derivation(self._proof(_ONCE, context) if shown else [])
-            return Derivation([]) if plain.leap else plain
-        for weight in (_ONCE, _TWICE, _FREELY):
-            if self._refutes(weight, context, goal, (), budget):
-                return Derivation(self._proof(weight, context))
-        return None
+        budget = _budget(context, small)
+        if self._refutes(_Kind.GROUND, context, (_denial(goal),), budget):
+            shown = self._prove(context, goal, _ONCE, budget) if always_proof else None
+            return shown if shown and not shown.leap else Derivation([])
+        attempts = (self._prove(context, goal, weight, budget) for weight in (_ONCE, _TWICE, _FREELY))
+        return next(filter(None, attempts), None)
 
-    def prepare(self, query: Query) -> None:
-        """Have the solvers that nearly every program needs load the background theory meanwhile."""
-        for weight in (_OFF, _ONCE):
-            self._solver(weight, query)
+    def shortest(self, context: Context, goal: Term, *, small: bool = False) -> Derivation | None:
+        """As `derive`, but an opaque proof may be a detour, and is tried without each quantifier."""
+        best = self.derive(context, goal, small=small)
+        banned: list[str] = []
+        tried: set[str] = set()
+        while best and best.leap > OPAQUE_ABOVE and (untried := {qid for qid, _ in best.counted} - tried):
+            tried.add(qid := min(untried))
+            other = self._prove(context, goal, best.weight, _SMALL_BUDGET, (*banned, qid))
+            if other and other.leap <= best.leap:
+                best = other
+                banned.append(qid)
+        return best
 
-    def _proof(self, weight: int, context: Context) -> Proof:
-        return parse_proof(self._solver(weight, context.query).ask("(get-proof)"))
+    def _prove(
+        self, context: Context, goal: Term, weight: int, budget: int, banned: tuple[str, ...] = ()
+    ) -> Derivation | None:
+        kind = _Kind.SHALLOW if weight == _ONCE and not banned else _Kind.DEEP
+        solver = self._solver(kind, context.query)
+        if kind is _Kind.SHALLOW:
+            proved = self._refutes(kind, context, (_denial(goal),), budget)
+        else:
+            # One frame: Z3 saturates each, with no budget, before the next, and could loop here.
+            commands = (*_counted_axioms(context.query), *context.commands, _denial(goal))
+            weighted = tuple(_weighted(command, weight, banned) for command in commands)
+            proved = solver.check((), weighted, budget) is Verdict.UNSAT
+        return Derivation(parse_proof(solver.ask("(get-proof)")), weight) if proved else None
 
-    def _refutes(
-        self, weight: int, context: Context, goal: Term, extra: tuple[str, ...], budget: int
-    ) -> bool:
-        shared = tuple(_weighted(command, weight) for command in context.commands)
-        own = tuple(_weighted(command, weight) for command in (*extra, f"(assert (not {smt_text(goal)}))"))
-        if weight == _FREELY:
-            # Z3 saturates each frame with no budget before the next is pushed, which could loop here.
-            shared, own = (), shared + own
-        return self._solver(weight, context.query).check(shared, own, budget) is Verdict.UNSAT
+    def _refutes(self, kind: _Kind, context: Context, own: tuple[str, ...], budget: int) -> bool:
+        adapt = _ADAPTERS[kind]
+        verdict = self._solver(kind, context.query).check(
+            tuple(map(adapt, context.commands)), tuple(map(adapt, own)), budget
+        )
+        return verdict is Verdict.UNSAT
 
-    def _solver(self, weight: int, query: Query) -> Solver:
+    def _solver(self, kind: _Kind, query: Query) -> Solver:
         if time.monotonic() >= self._deadline:
             raise OutOfTime
-        solver, log, loaded = self._solvers.get(weight, (None, None, 0))
+        solver, log, loaded = self._solvers.get(kind, (None, None, 0))
         if solver is None or log is not query.log or loaded > query.background:
             if solver is not None:
                 solver.close()
             solver, loaded = Solver(self._z3, self._deadline), 0
-            solver.state([f"(set-option :produce-{'unsat-cores' if weight == _OFF else 'proofs'} true)"])
-        self._solvers[weight] = solver, query.log, query.background
-        solver.state([_weighted(text, weight) for text, *_ in query.log.commands[loaded : query.background]])
+            solver.state(
+                [f"(set-option :produce-{'unsat-cores' if kind is _Kind.GROUND else 'proofs'} true)"]
+            )
+        self._solvers[kind] = solver, query.log, query.background
+        solver.state(
+            [_ADAPTERS[kind](command.text) for command in query.log.commands[loaded : query.background]]
+        )
         return solver
 
 
+def _budget(context: Context, small: bool) -> int:
+    return _SMALL_BUDGET if small else context.query.rlimit or _DEFAULT_BUDGET
+
+
+def _denial(goal: Term) -> str:
+    return f"(assert (not {smt_text(goal)}))"
+
+
+def _counted_axioms(query: Query) -> list[str]:
+    """Without the contracts of functions that the query never names, of which a large crate has many."""
+    text = query.preamble[-1]
+    return [
+        command.text
+        for command in query.log.commands[: query.background]
+        if (command.section != "Function-Specs" or command.owner.rpartition("::")[2] + "." in text)
+        and _counts(command.text)
+    ]
+
+
 @lru_cache(maxsize=8192)
-def _weighted(command: str, weight: int) -> str:
-    if weight == _OFF:
-        # No weight stops Z3 from making an instance that it can see is false. Having no trigger does.
-        return _COUNTED_TRIGGERS.sub("", command) if _COUNTED_ID.search(command) else command
-    return _COUNTED_ID.sub(rf":weight {weight} \g<0>", command)
+def _counts(command: str) -> bool:
+    return _COUNTED_ID.search(command) is not None
+
+
+@lru_cache(maxsize=8192)
+def _weighted(command: str, weight: int = _ONCE, banned: tuple[str, ...] = ()) -> str:
+    return _COUNTED_ID.sub(
+        lambda found: f":weight {_NEVER if found[1].strip('|') in banned else weight} {found[0]}", command
+    )
+
+
+@lru_cache(maxsize=8192)
+def _without_triggers(command: str) -> str:
+    """No weight stops Z3 from making an instance that it can see is false. Having no trigger does."""
+    return _COUNTED_TRIGGERS.sub("", command) if _counts(command) else command
+
+
+_ADAPTERS: dict[_Kind, Callable[[str], str]] = {
+    _Kind.GROUND: _without_triggers,
+    _Kind.SHALLOW: _weighted,
+    _Kind.DEEP: lambda command: "" if _counts(command) else command,
+}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from vcot_lift import trampoline
@@ -18,7 +18,7 @@ BINDERS = ("forall", "exists", "lambda", "choice")
 class _Scope(NamedTuple):
     """The first `size` names of `table`. A chain of `let`s shares one table, so lookups stay short."""
 
-    table: dict[str, tuple[int, Node | None]]  # None: a bound variable
+    table: dict[str, tuple[int, Node | str | None]]  # text: not yet looked up. None: a bound variable
     size: int
     outer: _Scope | None
 
@@ -27,15 +27,19 @@ class _Scope(NamedTuple):
         while scope is not None:
             entry = scope.table.get(name)
             if entry is not None and entry[0] < scope.size:
-                return entry[1]
+                position, value = entry
+                if isinstance(value, str):
+                    value = Node(value, _Scope(scope.table, position, scope.outer))
+                    scope.table[name] = position, value
+                return value
             scope = scope.outer
         return None
 
-    def bind(self, names: dict[str, Node | None], chained: bool = False) -> _Scope:
-        share = chained and self.table.keys().isdisjoint(names)
+    def bind(self, names: Mapping[str, Node | str | None], chained: bool = False) -> _Scope:
+        """A value given as text sees the names before its own."""
+        share = chained and self.table.keys().isdisjoint(names.keys())
         table = self.table if share else {}
-        for name, node in names.items():
-            table[name] = (len(table), node)
+        table.update(zip(names, enumerate(names.values(), len(table)), strict=True))
         return _Scope(table, len(table), self.outer if share else self)
 
 
@@ -52,17 +56,37 @@ class Node:
         """The node that this one stands for, past any `let` and alias."""
         node = self
         while True:
-            text, scope, chained = node._sexp, node._scope, False
-            while sexp.head(text) == "let":
+            text = node._sexp
+            if isinstance(text, str) and text[0] != "(":
+                if (target := node._scope.find(text)) is None:
+                    return node
+                node = target
+            elif sexp.head(text) == "let":
+                node._enter_lets()
+            else:
+                return node
+
+    def _enter_lets(self) -> None:
+        text, scope, chained = self._sexp, self._scope, False
+        while sexp.head(text) == "let":
+            if isinstance(text, sexp.Chain):
+                distinct = dict(text.bindings)
+                runs = (
+                    [distinct]
+                    if len(distinct) == len(text.bindings)
+                    else [dict([pair]) for pair in text.bindings]
+                )
+                for run in runs:
+                    scope, chained = scope.bind(run, chained), True
+                text = text.body
+            else:
                 _, bindings, text = _shaped(text, 3)
                 pairs = [_shaped(binding, 2) for binding in sexp.items(bindings)]
-                scope = scope.bind({sexp.show(name): Node(value, scope) for name, value in pairs}, chained)
-                chained = True
-            node._sexp, node._scope = text, scope
-            target = scope.find(text) if isinstance(text, str) and text[0] != "(" else None
-            if target is None:
-                return node
-            node = target
+                scope, chained = (
+                    scope.bind({sexp.show(name): Node(value, scope) for name, value in pairs}, chained),
+                    True,
+                )
+        self._sexp, self._scope = text, scope
 
     def split(self) -> tuple[Sexp, list[Node]]:
         """The head and arguments of a resolved node. Those of a binder are just its body."""

@@ -1,17 +1,27 @@
 """Read S-expressions lazily: a list stays text until its items are asked for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken
+from lark.lark import PostLex
 
 from vcot_lift.errors import BadInput
 
-Sexp: TypeAlias = "str | list[Sexp]"
-"""An atom, the text of a list, or the items of a list too deep to be one token."""
+
+class Chain(NamedTuple):
+    """A run of Z3's nested `let`s, each with one binding."""
+
+    openings: str
+    bindings: list[tuple[str, str]]
+    body: "Sexp"
+
+
+Sexp: TypeAlias = "str | list[Sexp] | Chain"
+"""An atom, the text of a list, the items of a list too deep to be one token, or a chain."""
 
 
 class _Build(Transformer[Token, Any]):
@@ -20,26 +30,55 @@ class _Build(Transformer[Token, Any]):
     def start(self, children: list[Sexp]) -> list[Sexp]:
         return children
 
-    def let(self, children: list[Any]) -> list[Sexp]:
-        opening, body = children
-        return ["let", opening.removeprefix("(let").lstrip(), body]
+    def chain(self, children: list[Any]) -> Chain:
+        openings, body = children
+        return Chain(str(openings), openings.value, body)
 
     def list(self, children: list[Sexp]) -> list[Sexp]:
         return [child for child in children if not is_comment(child)]
 
 
+class _Closings(PostLex):
+    """Gives each list, and each run of `let`s, one closing token."""
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        owed: list[int] = []
+        for token in stream:
+            if token.type != "_CLOSE":
+                if token.type == "LETS":
+                    token.value = _patterns().binding.findall(token)
+                owed += {"_OPEN": [1], "LETS": [len(token.value)]}.get(token.type, [])
+                yield token
+                continue
+            closing = token.count(")")
+            while closing > 0:
+                if owed and owed[-1] > closing:
+                    owed[-1] -= closing
+                    break
+                closing -= owed.pop() if owed else 1
+                yield token
+
+
+class _Patterns(NamedTuple):
+    item: re.Pattern[str]
+    binding: re.Pattern[str]
+
+
 @cache
 def _parser() -> Lark:
     grammar = files("vcot_lift.grammars").joinpath("sexp.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", transformer=_Build())
+    return Lark(grammar, parser="lalr", lexer="basic", transformer=_Build(), postlex=_Closings())
 
 
 @cache
-def _item_pattern() -> re.Pattern[str]:
+def _patterns() -> _Patterns:
     atom, group, comment = (
-        _parser().get_terminal(n).pattern.to_regexp() for n in ("ATOM", "LIST", "COMMENT")
+        _parser().get_terminal(name).pattern.to_regexp() for name in ("ATOM", "LIST", "COMMENT")
     )
-    return re.compile(f"{comment}|({atom}|{group})")
+    return _Patterns(
+        item=re.compile(f"{comment}|({atom}|{group})"),
+        binding=re.compile(rf"\(let\s+\(\(([^\s()]+)\s*({atom}|{group})\s*\)\)"),
+    )
 
 
 def parse(text: str) -> list[Sexp]:
@@ -64,9 +103,9 @@ def items(sexp: Sexp) -> Sequence[Sexp]:
     """The items of a list. An atom has none."""
     if isinstance(sexp, list):
         return sexp
-    if sexp[0] != "(":
+    if isinstance(sexp, Chain) or sexp[0] != "(":
         return ()
-    return [item for item in _item_pattern().findall(sexp, 1, len(sexp) - 1) if item]
+    return [item for item in _patterns().item.findall(sexp, 1, len(sexp) - 1) if item]
 
 
 _HEAD = re.compile(r"\(\s*([^\s()|\";]*)")
@@ -76,15 +115,22 @@ def head(sexp: Sexp) -> str:
     """The plain atom that opens a list, or "" if there is none."""
     if isinstance(sexp, list):
         return str(sexp[0]) if sexp and is_atom(sexp[0]) else ""
+    if isinstance(sexp, Chain):
+        return "let"
     return match[1] if (match := _HEAD.match(sexp)) else ""
 
 
 def show(sexp: Sexp) -> str:
-    pieces, pending = [], [sexp]
+    if isinstance(sexp, str):
+        return sexp
+    pieces: list[str] = []
+    pending: list[Sexp] = [sexp]
     while pending:
         item = pending.pop()
         if isinstance(item, list):
             pending += [")", *reversed(item), "("]
+        elif isinstance(item, Chain):
+            pending += [")" * len(item.bindings), item.body, item.openings]
         else:
             pieces.append(item)
     return " ".join(pieces)
