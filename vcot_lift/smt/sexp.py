@@ -81,6 +81,11 @@ def _patterns() -> _Patterns:
     )
 
 
+def prepare() -> None:
+    """Build the parser now, for a caller that would otherwise be waiting."""
+    _patterns()
+
+
 def parse(text: str) -> list[Sexp]:
     """The top-level items of `text`, comments included."""
     try:
