@@ -40,6 +40,11 @@ def test_a_helper_loses_its_contract_and_a_theorem_keeps_it():
     assert "below\nproof fn theorem(n: nat)\n    ensures total(n) + 1 > n,\n{\n}" in holed
 
 
+def test_a_lemma_keeps_its_result():
+    holed = without_blocks("verus! { proof fn one() -> int {\n    assert(true);\n    1\n} }")
+    assert f"{{\n    {MARKERS['assertion']}\n    1\n}}" in holed
+
+
 @pytest.mark.parametrize(
     ("body", "stretches"),
     [

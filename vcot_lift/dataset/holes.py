@@ -105,29 +105,34 @@ def _loops(source: Source) -> Iterator[Statement]:
 
 def _blocks_of(function: Function, source: Source) -> Iterator[ProofBlock]:
     body, hints = function.body, hints_of(function)
-    if body and function.mode == "proof":
-        is_helper = _is_helper(function, source)
-        if hints or (is_helper and function.clauses):
-            yield ProofBlock("lemma", function, (Span(body.start + 1, body.end - 1),), is_helper)
-    elif body and function.mode == "exec" and hints:
-        invariants = (hint for hint in hints if hint.kind == "invariant")
-        for _, of_loop in groupby(invariants, key=lambda hint: hint.statement):
-            parts = [span for span, _ in cuts(source, list(of_loop))]
-            yield ProofBlock("invariant", function, (Span(parts[0].start, parts[-1].end),))
-        steps = {hint.statement for hint in hints if hint.kind != "invariant"}
-        for block in [body, *(inner for statement in walk(body) for inner in statement.blocks)]:
-            if block.braced and not block.ghost:
-                yield from (ProofBlock("assertion", function, run) for run in _runs(block, steps))
+    if body is None or function.mode == "spec":
+        return
+    if function.mode == "proof":
+        inside = Span(body.start + 1, body.end - 1)
+        lemma = ProofBlock("lemma", function, (inside,), _is_helper(function, source))
+        # A lemma that must keep some of its body, such as its result, is cut as executable code is.
+        if (hints or (lemma.with_contract and function.clauses)) and _may_go(source, [lemma]):
+            yield lemma
+            return
+    invariants = (hint for hint in hints if hint.kind == "invariant")
+    for _, of_loop in groupby(invariants, key=lambda hint: hint.statement):
+        parts = [span for span, _ in cuts(source, list(of_loop))]
+        yield ProofBlock("invariant", function, (Span(parts[0].start, parts[-1].end),))
+    steps = {hint.statement for hint in hints if hint.kind != "invariant"}
+    yield from (ProofBlock("assertion", function, run) for run in _runs(body, steps))
 
 
 def _runs(block: Block, steps: set[Statement]) -> Iterator[tuple[Span, ...]]:
     def goes(statement: Statement) -> bool:
         inside = (inner for b in statement.blocks for inner in walk(b)) if statement.kind == "proof" else ()
-        return not steps.isdisjoint([statement, *inside])
+        return block.braced and not steps.isdisjoint([statement, *inside])
 
-    for _, between in groupby(block.statements, lambda s: goes(s) or is_ghost(s) or s.kind == "empty"):
-        stretches = [list(stretch) for going, stretch in groupby(between, goes) if going]
-        if stretches:
+    for is_proof, together in groupby(
+        block.statements, lambda s: goes(s) or is_ghost(s) or s.kind == "empty"
+    ):
+        if not is_proof:
+            yield from (run for code in together for inner in code.blocks for run in _runs(inner, steps))
+        elif stretches := [list(stretch) for going, stretch in groupby(together, goes) if going]:
             yield tuple(Span(stretch[0].start, stretch[-1].end) for stretch in stretches)
 
 
