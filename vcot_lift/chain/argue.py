@@ -175,22 +175,22 @@ class Arguer:
         for clause in clauses:
             if clause.fact and clause.shown and clause not in shown:
                 clause.fact.settle(Status.MISSING, "it mentions a value that has no name here")
-        if alone and self._may_be_restated(shown) and scope.assuming([goal]).proves(c.formula for c in shown):
-            for fact in filter(None, (clause.fact for clause in shown)):
-                fact.settle(Status.STATED, "what is being proved says it")
-            return ()
+        restated = self._restated(shown, scope.assuming([goal])) if alone else []
+        for fact in filter(None, (clause.fact for clause in restated)):
+            fact.settle(Status.STATED, "what is being proved says it")
+        shown = [clause for clause in shown if clause not in restated]
         return Splitter(goal, self._writable).steps(
             shown, scope.knowing(c for c in clauses if c not in shown)
         )
 
-    def _may_be_restated(self, clauses: list[Clause]) -> bool:
-        """An assertion is a step already. Elsewhere, a combination of facts is worth showing."""
+    def _restated(self, clauses: list[Clause], proved: Scope) -> list[Clause]:
+        """A small assertion is a step already. Elsewhere, a combination of facts is worth showing."""
         facts = {clause.fact for clause in clauses}
-        written = self._evidence.is_assertion or all(
-            fact and fact.reason.kind == "assertion" for fact in facts
-        )
-        few = len(facts) <= (OPAQUE_ABOVE if written and self._small else 1)
-        return few and all(clause.shown is clause.conclusion for clause in clauses)
+        asserted = all(fact and fact.reason.kind == "assertion" for fact in facts)
+        if self._small and (asserted or self._evidence.obligation.is_assertion):
+            return [c for c in clauses if c.shown is c.conclusion and proved.proves([c.formula])]
+        plain = len(facts) == 1 and all(clause.shown is clause.conclusion for clause in clauses)
+        return clauses if plain and proved.proves(clause.formula for clause in clauses) else []
 
     def _writable(self, term: Term, conditions: tuple[Term, ...]) -> bool:
         return self._namer.within(conditions).name(self._evidence.unflagged(term)) is not None

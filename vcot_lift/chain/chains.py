@@ -10,7 +10,7 @@ from vcot_lift.chain.lifter import Chain, Lifter
 from vcot_lift.chain.steps import Call
 from vcot_lift.decompile.program import Program
 from vcot_lift.errors import ToolFailure
-from vcot_lift.proof.prover import Derivation, Prover
+from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query
 from vcot_lift.smt.obligations import Obligation, statements
@@ -54,6 +54,8 @@ def _lift(chain: Chain, lifter: Lifter, prover: Prover, detail: Detail) -> None:
     chain.derivation = prover.derive(
         Context.of(chain.obligation), chain.obligation.goal, always_proof=detail is Detail.FULL
     )
+    if (chain.leap_before or 0) > OPAQUE_ABOVE and lifter.has_hints(chain.obligation):
+        chain.derivation = prover.shortest(Context.of(chain.obligation), chain.obligation.goal)
     chain.leap_after = chain.leap_before
     if chain.derivation is None:
         chain.skipped = "Z3 gave no proof of it alone within its budget"

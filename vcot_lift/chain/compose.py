@@ -14,7 +14,7 @@ from vcot_lift.chain.ledger import Ledger
 from vcot_lift.chain.lemmas import as_lemma, is_self_contained, reused
 from vcot_lift.chain.merge import merged
 from vcot_lift.chain.replay import Replay, named
-from vcot_lift.chain.steps import Assert, Call, Placed, Steps, walk, without
+from vcot_lift.chain.steps import Assert, Call, Placed, Steps, walk, without, without_idle_choices
 from vcot_lift.chain.writer import writable
 from vcot_lift.decompile.naming import Namer
 from vcot_lift.decompile.points import Point
@@ -50,6 +50,8 @@ class Composer:
     def steps(self, detail: Detail, allowance: int) -> Steps:
         """`allowance` is the leap that an outline may leave to the goal."""
         evidence, ahead = self.evidence, [premise.term for premise in self.point.ahead]
+        if len(evidence.facts) <= OPAQUE_ABOVE and evidence.has_authors_witness:
+            return ()
         if call := self._known_lemma():
             return self._writable((call,))
         argued = Arguer(evidence, self._namer).argue(self._scope, ahead)
@@ -67,7 +69,13 @@ class Composer:
         return self._outline(goal, steps, allowance) if detail is Detail.OUTLINE else steps
 
     def _named(self, argued: Steps, evidence: Evidence, merge: bool = True) -> Steps:
-        steps = named(argued, self._namer, evidence, lambda claim: self.ledger.is_written(claim, self.point))
+        goal = evidence.name(evidence.goal, self._namer) if evidence.obligation.is_assertion else None
+
+        def is_written(claim: Term, namer: Namer) -> bool:
+            return claim is goal or self.ledger.is_written(claim, self.point, namer)
+
+        steps = named(argued, self._namer, evidence, is_written)
+        steps = without_idle_choices(steps)
         return merged(steps, self.ledger.boxes.is_integer) if merge else steps
 
     def _writable(self, steps: Steps) -> Steps:
@@ -117,7 +125,7 @@ class Composer:
         evidence, boxes = self.evidence, self.ledger.boxes
         for namer, claim in self._spellings() if is_self_contained(argued) else ():
             with evidence.tentatively():
-                steps = merged(named(argued, namer, evidence, lambda _: False), boxes.is_integer)
+                steps = merged(named(argued, namer, evidence, lambda *_: False), boxes.is_integer)
                 guards = (namer.name(guard) for clause in evidence.clauses for guard in clause.guards)
                 replay = Replay(self.prover, boxes)
                 call = as_lemma(claim, steps, list(filter(None, guards)), self._scope, self._nowhere, replay)

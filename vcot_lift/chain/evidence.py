@@ -18,13 +18,13 @@ from vcot_lift.chain.facts import (
     Status,
     Wording,
     clauses_of,
-    hides_quantifier,
     meaningful,
 )
 from vcot_lift.chain.quantifiers import Occurrence, Quantifiers, Witness
 from vcot_lift.decompile.naming import Namer
 from vcot_lift.decompile.points import Point
 from vcot_lift.decompile.sites import version
+from vcot_lift.decompile.symbols import CHOICE
 from vcot_lift.proof.prover import Derivation
 from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.obligations import Join, Obligation, Route, assumptions
@@ -68,7 +68,6 @@ class Evidence:
         self.sorts = {name: sort for witness in quantifiers.witnesses for name, sort in _sorts(witness)}
         self._flags = {o.formula: Term(f"{FLAG}{next(numbers)}") for o in found if _needs_flag(o)}
         self.sorts |= {flag.op: "Bool" for flag in self._flags.values()}
-        self.is_assertion = obligation.message == "assertion failed"
         self.goal = self.flagged(obligation.goal)
         self.links = [self._link(o) for o in dict.fromkeys(found) if _needs_flag(o) and not o.in_goal]
         self.scope = scope.declaring(self.sorts)
@@ -86,6 +85,12 @@ class Evidence:
         yield
         for fact, status, why in before:
             fact.status, fact.why = status, why
+
+    @property
+    def has_authors_witness(self) -> bool:
+        """Whether the proof picks a value where the author has just written a `choose`."""
+        assumed = (assumption.term for assumption, _ in assumptions(self.obligation.path))
+        return bool(self.choices) and any(term.op.startswith(CHOICE) for term in subterms(*assumed))
 
     def flagged(self, term: Term) -> Term:
         return substitute(term, self._flags) if term.quantified else term
@@ -160,7 +165,7 @@ class Evidence:
 
     def _is_denied(self, occurrence: Occurrence) -> bool:
         """Whether the quantifier is really false, and not just false for the sake of the refutation."""
-        if occurrence.holds or occurrence.in_goal:
+        if occurrence.holds or occurrence.in_goal or occurrence.in_choose:
             return False
         if occurrence.host is None:
             return occurrence.formula.op == "exists" or not meaningful(occurrence.conditions)
@@ -177,7 +182,7 @@ class Evidence:
         if self._is_denied(occurrence):
             return clauses_of(_denial(body), self._conditions(occurrence), fact)
         # The instance is a witness for an `exists`. The axiom of an author's `choose` needs no comment.
-        shown = None if not occurrence.in_goal and any(map(hides_quantifier, occurrence.conditions)) else body
+        shown = None if occurrence.in_choose else body
         parts = meaningful(conjuncts(body))
         return [Clause(parts, self._flags[occurrence.formula], shown and conjoin(parts), fact)]
 

@@ -108,17 +108,22 @@ class Ledger:
                 return guess
         return None
 
-    def is_written(self, claim: Term, point: Point) -> bool:
+    def is_written(self, claim: Term, point: Point, namer: Namer) -> bool:
         """Whether an assertion on the way to `point` says just this."""
-        equations = (a.term.args for a, _ in assumptions(point.past) if a.term.op == "=")
-        asserted = [
-            value
-            for target, value in equations
-            if target.op.startswith("tmp%") and self.boxes.sort(target) == "Bool"
-        ]
-        asserted += [step.claim for part in self.placed if part.point.gap == point.gap for step in part.steps]
-        names = (self.namer(point).name(term) for term in asserted if not term.quantified)
-        return {part for name in names if name for part in conjuncts(name)}.issuperset(conjuncts(claim))
+        said = [own.claim for part in self.placed if part.point.gap == point.gap for own in part.steps]
+        for assumption, under in assumptions(point.past):
+            target, *value = assumption.term.args or [assumption.term]
+            if (
+                assumption.term.op == "="
+                and target.op.startswith("tmp%")
+                and self.boxes.sort(target) == "Bool"
+            ):
+                said += (
+                    filter(None, [namer.within(under).name(value[0]), namer.name(value[0])])
+                    if not value[0].quantified
+                    else ()
+                )
+        return {part for term in said for part in conjuncts(term)}.issuperset(conjuncts(claim))
 
 
 def _is_element_range(assumption: Term) -> bool:

@@ -14,11 +14,14 @@ from vcot_lift.chain.replay import lose
 from vcot_lift.chain.steps import Call, Placed, walk
 from vcot_lift.decompile.points import Body, Point
 from vcot_lift.decompile.program import Program
+from vcot_lift.decompile.sites import Anchor
+from vcot_lift.decompile.symbols import is_of_iterators
 from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
 from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query
-from vcot_lift.smt.obligations import Assume, Obligation
+from vcot_lift.smt.obligations import Assume, Obligation, assumptions
+from vcot_lift.smt.terms import subterms
 
 _ONLY_AN_OUTLINE = "an outline can do without it"
 _A_DETOUR = "a detour: the goal follows without it"
@@ -64,6 +67,14 @@ class Lifter:
     def body(self) -> Body | None:
         return self._program.body(self._query, self._statements)
 
+    def has_hints(self, obligation: Obligation) -> bool:
+        """Whether the author has spelled things out here, so that a long proof may have passed them by."""
+        if obligation.is_assertion:
+            return True
+        quantified = (a for a, _ in assumptions(obligation.path) if a.term.quantified)
+        sites = map(self.body.site, quantified) if self.body else ()
+        return any(site and site.anchor is not Anchor.LOOP_END for site in sites)
+
     def lift(self, chain: Chain) -> None:
         """Give facts and steps to a chain that has its derivation."""
         obligation, derivation = chain.obligation, chain.derivation
@@ -74,14 +85,19 @@ class Lifter:
         chain.facts = evidence.facts
         point = self.body.point(obligation) if self.body and not chain.leaf else None
         if point is None:
-            chain.skipped = self._why_no_point(chain) if chain.facts else ""
+            why = self._why_no_point(chain)
+            for fact in chain.facts:
+                fact.settle(Status.MISSING, why)
+            self._settle_others(evidence, evidence.scope)
+            chain.skipped = why if any(fact.status is Status.MISSING for fact in chain.facts) else ""
         elif self._detail is Detail.OUTLINE and derivation.leap <= OPAQUE_ABOVE:
             for fact in chain.facts:
                 fact.settle(Status.DISMISSED, _ONLY_AN_OUTLINE)
         elif chain.facts or self._detail is Detail.FULL:
             self._place(chain, evidence, point)
         for fact in chain.facts:
-            fact.why = fact.why or chain.skipped
+            if fact.status is Status.MISSING and any(map(is_of_iterators, subterms(*fact.values))):
+                fact.settle(Status.DISMISSED, "encoding: it is about the iterator behind a `for` loop")
             if point is not None:
                 evidence.describe(fact, point, self._ledger.namer(point))
 
@@ -90,6 +106,8 @@ class Lifter:
             return f"it is decided by {chain.leaf}"
         if self._program.function(self._query) is None:
             return "a macro generates its function"
+        if self._query.kind == "Spec-Termination":
+            return "it is in a spec function, which a lift never edits"
         return "no statement can be inserted before it"
 
     def _place(self, chain: Chain, evidence: Evidence, point: Point) -> None:

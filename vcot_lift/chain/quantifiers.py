@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
+from vcot_lift.decompile.symbols import CHOICE
 from vcot_lift.decompile.unfolding import postcondition
 from vcot_lift.proof.parse import Inference
 from vcot_lift.proof.prover import Derivation
@@ -30,6 +31,7 @@ class Occurrence:
     conditions: tuple[Term, ...] = ()
     origin: Assume | None = None  # None: a precondition, an axiom or the goal
     host: Term | None = None  # the predicate in whose definition it stands
+    in_choose: bool = False  # it stands in the axiom behind an author's `choose`
     in_goal: bool = False  # false only because the refutation denies the goal
 
     @property
@@ -145,7 +147,7 @@ class Quantifiers:
         """
         given = dict(zip(quantifier.variables, values, strict=True))
         for trigger in (term for pattern in quantifier.patterns[:1] for term in pattern.args):
-            for inner in trigger.args:
+            for inner in list(subterms(trigger))[:-1]:
                 repeated = [arg for arg in inner.args if arg in given and arg in trigger.args]
                 if not any("%witness" in term.op for term in subterms(*(given[arg] for arg in repeated))):
                     continue
@@ -190,7 +192,7 @@ class Quantifiers:
         for inference in self._unnamed:
             quantifier = inference.quantifier().term()
             for equation in subterms(quantifier.body):
-                if equation.op == "=" and equation.args[0].op.startswith("%%choose%%"):
+                if equation.op == "=" and equation.args[0].op.startswith(CHOICE):
                     choice, skolem = equation.args
                     found[skolem.op] = partial(_applied, choice, skolem)
         return found
@@ -246,6 +248,7 @@ class Quantifiers:
             elif any(t.qid.strip("|") == qid for t in subterms(quantifier, descend=lambda t: t.quantified)):
                 for values in self._uses(outer):
                     body = outer.within(instantiate(quantifier, values), outer.holds)
+                    body = body if quantifier.qid else replace(body, in_choose=True)
                     yield from self._search(qid, list(quantifiers_in(body)))
 
     def _uses(self, occurrence: Occurrence) -> list[list[Term]]:

@@ -38,7 +38,7 @@ def lose(step: Step, why: str) -> None:
             fact.settle(Status.MISSING, why)
 
 
-def named(steps: Steps, namer: Namer, evidence: Evidence, written: Callable[[Term], bool]) -> Steps:
+def named(steps: Steps, namer: Namer, evidence: Evidence, written: Callable[[Term, Namer], bool]) -> Steps:
     """The steps over the names of one point, without those that cannot be written or already are."""
     kept: list[Step] = []
     unbound: list[Term] = []
@@ -52,12 +52,19 @@ def named(steps: Steps, namer: Namer, evidence: Evidence, written: Callable[[Ter
             kept += cases(
                 claim, then, named(step.otherwise, namer.within((negate(step.claim),)), evidence, written)
             )
-        elif isinstance(step, Assert) and not step.body and written(claim):
+        elif isinstance(step, Assert) and not step.body and written(claim, namer):
             for fact in step.facts:
                 fact.settle(Status.STATED, "an earlier assertion says it")
         else:
             claim = claim.with_args(claim.args[:2]) if claim.binder else claim  # one trigger is enough
-            kept.append(replace(step, claim=claim, body=named(step.body, namer, evidence, written)))
+            body = named(step.body, namer, evidence, written)
+            if isinstance(step, Forall) and [inner.claim for inner in body] == [
+                split_implication(claim.body)[1]
+            ]:
+                for fact in body[0].facts:
+                    fact.settle(Status.STATED, "what is being proved says it")
+            elif body or not isinstance(step, Forall):  # with nothing inside, it only repeats the goal
+                kept.append(replace(step, claim=claim, body=body))
     return tuple(kept)
 
 
@@ -99,6 +106,8 @@ class Replay:
             return ()
         if isinstance(step, Assert) and step.facts and not (body or derivation.leap or step.is_witness):
             return ()  # the steps before it say as much
+        if isinstance(step, Forall) and not body:
+            return ()
         checked = replace(step, body=body)
         self.leaps[checked] = derivation.leap
         return (checked,)

@@ -8,7 +8,17 @@ from typing import TypeAlias
 
 from vcot_lift.chain.facts import Clause, Fact
 from vcot_lift.decompile.points import Point
-from vcot_lift.smt.terms import Term, conjoin, implies, instantiate, negate, subterms
+from vcot_lift.smt.terms import (
+    Term,
+    conjoin,
+    conjuncts,
+    implies,
+    instantiate,
+    mentions,
+    negate,
+    split_implication,
+    subterms,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +121,25 @@ def without(steps: Steps, dropped: Collection[Step]) -> Steps:
             kept.append(step)
         elif isinstance(step, Cases):
             kept += cases(step.claim, without(step.body, dropped), without(step.otherwise, dropped))
-        else:
-            kept.append(replace(step, body=without(step.body, dropped)))
+        elif (body := without(step.body, dropped)) or not isinstance(step, Forall):
+            kept.append(replace(step, body=body))
     return tuple(kept)
+
+
+def without_idle_choices(steps: Steps) -> Steps:
+    """Leave out each `choose` that only its own assertion mentions."""
+    every = list(walk(steps))
+    for choice in (step for step in every if isinstance(step, Choose)):
+        users = [
+            step for step in every if step is not choice and mentions(step.claim, choice.claim.variables)
+        ]
+        own = set(conjuncts(choice.claim.body))
+        if (
+            all(own.issuperset(conjuncts(split_implication(user.claim)[1])) for user in users[:1])
+            and len(users) < 2
+        ):
+            return without_idle_choices(without(steps, [choice, *users]))
+    return steps
 
 
 def bound_by(step: Step) -> dict[str, str]:

@@ -46,11 +46,19 @@ class Writer:
 
     def edited(self) -> Edited:
         """A snapshot follows any steps at its gap, so that it stands next to the change that it guards."""
-        lines = {gap: steps if gap.ghost else _as_ghost(steps) for gap, steps in self._steps.items()}
+        lines = {
+            gap: steps if gap.ghost else _as_ghost(steps, self._is_plain_rust(gap))
+            for gap, steps in self._steps.items()
+        }
         for (gap, _), snapshot in self._snapshots.items():
             text = f"{'let' if gap.ghost else 'let ghost'} {snapshot.name} = {snapshot.value.text};"
+            text = f"proof_decl! {{ {text} }}" if self._is_plain_rust(gap) else text
             lines[gap] = [*lines.get(gap, ()), Line(0, text, snapshot)]
         return insert(self._source, lines, self._results, self._lemmas)
+
+    def _is_plain_rust(self, gap: Gap) -> bool:
+        function = self._source.function_at(gap.block.start)
+        return function is not None and not function.in_verus_macro
 
     def printer(self, point: Point) -> Printer:
         gap, function = point.gap, point.body.function
@@ -136,11 +144,12 @@ def _printer(body: Body, lookup: Callable[[Term], Expression | None], taken: Col
     )
 
 
-def _as_ghost(lines: list[Line]) -> list[Line]:
-    """Assertions may stand in executable code. Anything else needs a `proof` block."""
-    if all(line.depth or line.text.startswith(("assert", "}")) for line in lines):
+def _as_ghost(lines: list[Line], plain_rust: bool) -> list[Line]:
+    """Assertions may stand in the executable code of `verus!`. Anything else needs a `proof` block."""
+    if not plain_rust and all(line.depth or line.text.startswith(("assert", "}")) for line in lines):
         return lines
-    return [Line(0, "proof {"), *(line._replace(depth=line.depth + 1) for line in lines), Line(0, "}")]
+    opening = "proof! {" if plain_rust else "proof {"
+    return [Line(0, opening), *(line._replace(depth=line.depth + 1) for line in lines), Line(0, "}")]
 
 
 def writable(placed: Placed) -> Steps:

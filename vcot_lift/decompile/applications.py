@@ -6,12 +6,20 @@ from collections.abc import Callable
 
 from vcot_lift.decompile.expression import BOOL, INT, Expression, Precedence, bare
 from vcot_lift.decompile.paths import Paths, Unwritable
-from vcot_lift.decompile.symbols import APPLY, CURRENT, VIEW, Member, member, rust_path, type_arguments
+from vcot_lift.decompile.symbols import (
+    APPLY,
+    CURRENT,
+    VIEW,
+    Member,
+    is_of_collections,
+    member,
+    rust_path,
+    type_arguments,
+)
 from vcot_lift.smt.log import Log
 from vcot_lift.smt.terms import Term
 from vcot_lift.verus.sst import UNKNOWN, Declaration, Sst, Type
 
-_INDEXES = ("vstd::seq::Seq::index", "vstd::map::Map::index", "vstd::imap::IMap::index")
 _SEQUENCES = ("alloc::vec::Vec", "slice", "array")
 # Verus replaces these standard methods by their specifications, and people write the methods.
 _STANDARD_METHODS = {
@@ -62,7 +70,7 @@ class Applications:
         arguments = list(map(self._expression, values, parameters))
         if term.op == VIEW or path == "vstd::array::array_view":
             return self._view(arguments[0], types[0] if term.op == VIEW else Type("array", types))
-        if path in _INDEXES:
+        if name == "index" and is_of_collections(term.op):
             return arguments[0].then(f"[{arguments[1].converted(parameters[1]).text}]", result)
         if path.startswith("vstd::") and name in _STANDARD_METHODS and len(arguments) == 1:
             return arguments[0].then(f".{_STANDARD_METHODS[name]}()", result)

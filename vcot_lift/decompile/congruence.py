@@ -23,7 +23,7 @@ class Congruence:
         while changed:
             changed, self._known = False, {}
             for term, operands in applications:
-                twin = self._known.setdefault((term.op, *map(self.find, operands)), term)
+                twin = self._known.setdefault((_operator(term), *map(self.find, operands)), term)
                 changed |= self._merge(term, twin)
 
     def find(self, term: Term) -> Term:
@@ -37,7 +37,9 @@ class Congruence:
     def admit(self, term: Term) -> Term:
         """Place a new term whose arguments are placed already, and return its representative."""
         if term.args and not term.binder:
-            self._merge(term, self._known.setdefault((term.op, *map(self.find, self._operands(term))), term))
+            self._merge(
+                term, self._known.setdefault((_operator(term), *map(self.find, self._operands(term))), term)
+            )
         return self.find(term)
 
     def _operands(self, term: Term) -> list[Term]:
@@ -48,3 +50,8 @@ class Congruence:
         if left is not right:
             self._parent[left] = right
         return left is not right
+
+
+def _operator(term: Term) -> str:
+    """A field has a raw accessor, `T/V/?f`, and a typed one, `T/V/f`."""
+    return term.op.replace("/?", "/")

@@ -1,6 +1,6 @@
 """Tidy the arithmetic that instantiation leaves behind, such as `k + 0` and `i + 1 - 1`."""
 
-from vcot_lift.smt.terms import Term, rewrite
+from vcot_lift.smt.terms import Term, conjoin, rewrite
 
 _SIGNS = {"Add": 1, "Sub": -1}
 
@@ -10,6 +10,9 @@ def folded(term: Term) -> Term:
 
 
 def _fold(term: Term) -> Term:
+    if term.op == "and":  # `a == a` is what remains of an equation whose sides got one name
+        kept = [part for part in term.args if not (part.op in ("=", "<=") and part.args[0] is part.args[1])]
+        return conjoin(kept or term.args)
     if term.op == "<=":
         return _bound(*term.args)
     if term.op not in _SIGNS:

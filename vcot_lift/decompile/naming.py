@@ -31,7 +31,7 @@ from vcot_lift.smt.terms import (
 )
 
 # What a value costs the reader, in units of one function application.
-_VARIABLE, _OLD, _SNAPSHOT = 1, 3, 6
+_VARIABLE, _OLD, _SNAPSHOT = 1, 3, 4
 _FAMILIAR = 3  # how much longer the author's own way of saying something may be
 _LARGEST = 160
 

@@ -8,7 +8,7 @@ from vcot_lift.smt.terms import PATTERN, Term, subterms
 from vcot_lift.verus.sst import UNKNOWN, Type
 
 CURRENT, FUTURE, UPDATE_CURRENT = "mut_ref_current%", "mut_ref_future%", "mut_ref_update_current%"
-APPLY, CLOSURE = "%%apply%%", "%%lambda%%"
+APPLY, CLOSURE, CHOICE = "%%apply%%", "%%lambda%%", "%%choose%%"
 CLIPS = ("uClip", "iClip", "nClip", "charClip")
 VIEW, VEC_LEN = "vstd!view.View.view.?", "vstd!std_specs.vec.spec_vec_len.?"
 ARITHMETIC = {
@@ -84,6 +84,10 @@ def source_name(symbol: str) -> str:
 
 def is_function_box(symbol: str) -> bool:
     return symbol == "mk_fun" or symbol.lstrip("%").startswith(("Poly%fun%", "Poly%array%"))
+
+
+def is_of_iterators(term: Term) -> bool:
+    return "std_specs.iter." in term.op or "std_specs.range." in term.op or term.op.startswith("VERUS_")
 
 
 def is_next_item(term: Term) -> bool:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from vcot_lift.proof.parse import Inference, Proof, parse_proof
 from vcot_lift.smt.context import Context, smt_text
-from vcot_lift.smt.log import Log, Query
+from vcot_lift.smt.log import Command, Log, Query
 from vcot_lift.smt.solver import OutOfTime, Solver, Verdict
 from vcot_lift.smt.terms import Term
 
@@ -188,14 +188,14 @@ def _denial(goal: Term) -> str:
 
 
 def _counted_axioms(query: Query) -> list[str]:
-    """Without the contracts of functions that the query never names, of which a large crate has many."""
-    text = query.preamble[-1]
-    return [
-        command.text
-        for command in query.log.commands[: query.background]
-        if (command.section != "Function-Specs" or command.owner.rpartition("::")[2] + "." in text)
-        and _counts(command.text)
-    ]
+    """Without the contracts of the crate's functions that the query never names, which may be thousands."""
+    crate, formula = query.function.partition("::")[0] + "::", query.preamble[-1]
+
+    def is_relevant(command: Command) -> bool:
+        is_ours = command.section == "Function-Specs" and command.owner.startswith(crate)
+        return not is_ours or "FNDEF%" in formula or command.owner.rpartition("::")[2] + "." in formula
+
+    return [c.text for c in query.log.commands[: query.background] if is_relevant(c) and _counts(c.text)]
 
 
 @lru_cache(maxsize=8192)

@@ -56,6 +56,10 @@ class Obligation:
     def message(self) -> str:
         return self.query.messages.get(self.label, "")
 
+    @property
+    def is_assertion(self) -> bool:
+        return self.message == "assertion failed"
+
 
 def statements(query: Query) -> list[Assume | Obligation]:
     """The query's assumptions and obligations, in program order."""

@@ -125,12 +125,15 @@ class _Editor:
         if gap.statement is None:
             closing = [(self._newline + self._indent(gap.block.start), None)] if gap.block.braced else []
             return _Insertion(start, False, -depth, 2, pieces + closing)
+        pieces = pieces if gap.block.braced else pieces[1:]  # the new brace ends its line
         return _Insertion(gap.offset, True, depth, 1, [*pieces, (self._newline + indent, None)])
 
     def braces(self, block: Block) -> Iterator[_Insertion]:
         if not block.braced:
             depth = len(enclosing(block))
-            yield _Insertion(block.start, True, depth, 0, [("{ ", None)])
+            yield _Insertion(
+                block.start, True, depth, 0, [("{" + self._newline + self._indent_in(block), None)]
+            )
             yield _Insertion(
                 block.end, False, -depth, 3, [(self._newline + self._indent(block.start) + "}", None)]
             )
