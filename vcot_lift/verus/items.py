@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal
 
 from vcot_lift.verus.blocks import Block, Clause
@@ -62,6 +63,14 @@ class Function(Item):
     clauses: list[Clause]
     braces: Group | None = field(repr=False)
     _text: str = field(repr=False)
+
+    @property
+    def has_spec_attribute(self) -> bool:
+        """Whether it is plain Rust under `#[verus_spec]`, whose proofs stand in `proof! { }`."""
+        attributes = takewhile(lambda node: node.text in ("#", "["), self.nodes)
+        return any(
+            isinstance(a, Group) and a.children and a.children[0].text == "verus_spec" for a in attributes
+        )
 
     @cached_property
     def body(self) -> Block | None:

@@ -1,5 +1,6 @@
 """Lining up one function's body with the original's, statement by statement."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,9 +15,11 @@ from vcot_lift.verus.gate.steps import (
 )
 from vcot_lift.verus.gate.words import Vocabulary, canonical, names_in
 from vcot_lift.verus.lexer import Group, Node, Token, leaves, tokenize
+from vcot_lift.verus.statements import Reader
 from vcot_lift.verus.syntax import Block, Clause, Function, Statement
 
 _INVARIANTS = ("invariant", "invariant_except_break", "ensures")
+_REDEFINED_MACRO = re.compile(r"(macro_rules\s*!|\bas)\s*proof(_decl)?\b")
 _VALUELESS = ("assert", "assert_forall", "assume", "proof", "return", "break", "continue")
 
 
@@ -91,10 +94,21 @@ class Comparison:
         return uses | {canonical(each.name): len(block.statements) for each in self.function.parameters}
 
     def _added(self, statement: Statement, last_use: Mapping[str, int], position: int) -> None:
-        check_step(statement, self.words, self.owned)
-        for name in bound_names(statement):
-            if last_use.get(canonical(name.text), -1) >= position:
-                raise Objection(name.start, f"this `let` shadows `{name.text}`, which is in use")
+        for step in [statement] if self.function.in_verus_macro else self._in_proof_macro(statement):
+            check_step(step, self.words, self.owned)
+            for name in bound_names(step):
+                if last_use.get(canonical(name.text), -1) >= position:
+                    raise Objection(name.start, f"this `let` shadows `{name.text}`, which is in use")
+
+    def _in_proof_macro(self, statement: Statement) -> list[Statement]:
+        """Outside `verus!` a step is plain Rust, unless it stands in one of Verus's two macros."""
+        match statement.nodes:
+            case [Token(text="proof" | "proof_decl" as name), Token(text="!"), Group(text="{") as braces]:
+                if not _REDEFINED_MACRO.search(self.original_text):
+                    return Reader(self.candidate_text).body(braces, ghost=name == "proof").statements
+        raise Objection(
+            statement.start, "under `#[verus_spec]` a step goes in `proof! { }` or `proof_decl! { }`"
+        )
 
     def _kept(self, old: Statement, new: Statement, index: int) -> bool:
         """Object unless `new` is `old` with proof added. True if that accounts for the rest of the block."""

@@ -94,7 +94,7 @@ class _Files:
         start = item.nodes[0].start
         if not isinstance(item, Function):
             raise Objection(start, f"a new `{_title(item)}` is not allowed; only lemmas may be added")
-        _require_checked(item, around, start)
+        _require_checked(item, around, start, is_new=True)
         container = around[-1]
         if container.keyword == "trait" or any(node.text == "for" for node in container.nodes):
             raise Objection(start, "a function may not be added to a trait or its implementation")
@@ -110,9 +110,9 @@ class _Files:
         return function.container is None and function.nodes[0].text != "pub" and not continued
 
 
-def _require_checked(function: Function, around: Sequence[Item], offset: int) -> None:
-    if not function.in_verus_macro:
-        raise Objection(offset, "nothing may change outside `verus!`")
+def _require_checked(function: Function, around: Sequence[Item], offset: int, is_new: bool = False) -> None:
+    if not function.in_verus_macro and (is_new or not function.has_spec_attribute):
+        raise Objection(offset, "nothing may change outside `verus!` and `#[verus_spec]` functions")
     for item in around:
         at = Cursor(item.nodes)
         at.skip_attributes()
