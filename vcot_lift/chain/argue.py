@@ -175,22 +175,23 @@ class Arguer:
         for clause in clauses:
             if clause.fact and clause.shown and clause not in shown:
                 clause.fact.settle(Status.MISSING, "it mentions a value that has no name here")
-        restated = self._restated(shown, scope.assuming([goal])) if alone else []
-        for fact in filter(None, (clause.fact for clause in restated)):
-            fact.settle(Status.STATED, "what is being proved says it")
-        shown = [clause for clause in shown if clause not in restated]
+        if alone and self._restates(shown, scope.assuming([goal])):
+            return ()
         return Splitter(goal, self._writable).steps(
             shown, scope.knowing(c for c in clauses if c not in shown)
         )
 
-    def _restated(self, clauses: list[Clause], proved: Scope) -> list[Clause]:
-        """A small assertion is a step already. Elsewhere, a combination of facts is worth showing."""
-        facts = {clause.fact for clause in clauses}
-        asserted = all(fact and fact.reason.kind == "assertion" for fact in facts)
-        if self._small and (asserted or self._evidence.obligation.is_assertion):
-            return [c for c in clauses if c.shown is c.conclusion and proved.proves([c.formula])]
-        plain = len(facts) == 1 and all(clause.shown is clause.conclusion for clause in clauses)
-        return clauses if plain and proved.proves(clause.formula for clause in clauses) else []
+    def _restates(self, clauses: list[Clause], proved: Scope) -> bool:
+        """Whether the goal is the step that we would write: its one fact, or a small step of the author's."""
+        facts = dict.fromkeys(clause.fact for clause in clauses)
+        is_step = self._small and self._evidence.obligation.is_assertion
+        for fact in filter(None, facts):
+            if len(facts) == 1 or is_step or (self._small and fact.reason.kind == "assertion"):
+                own = [clause for clause in clauses if clause.fact is fact]
+                if all(c.shown is c.conclusion for c in own) and proved.proves(c.formula for c in own):
+                    fact.settle(Status.STATED, "what is being proved says it")
+                    return True
+        return False
 
     def _writable(self, term: Term, conditions: tuple[Term, ...]) -> bool:
         return self._namer.within(conditions).name(self._evidence.unflagged(term)) is not None

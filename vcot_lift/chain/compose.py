@@ -50,7 +50,7 @@ class Composer:
     def steps(self, detail: Detail, allowance: int) -> Steps:
         """`allowance` is the leap that an outline may leave to the goal."""
         evidence, ahead = self.evidence, [premise.term for premise in self.point.ahead]
-        if len(evidence.facts) <= OPAQUE_ABOVE and evidence.has_authors_witness:
+        if detail is not Detail.FULL and self._is_spelled_out():
             return ()
         if call := self._known_lemma():
             return self._writable((call,))
@@ -68,6 +68,16 @@ class Composer:
         steps = self._writable(self.replay.reach(goal, steps, self._scope.context)[0])
         return self._outline(goal, steps, allowance) if detail is Detail.OUTLINE else steps
 
+    def _is_spelled_out(self) -> bool:
+        """Whether the leap is small and made from what the author wrote, so that steps would repeat it."""
+        evidence = self.evidence
+        if len(evidence.facts) > OPAQUE_ABOVE:
+            return False
+        if evidence.has_authors_witness or (evidence.obligation.is_assertion and len(evidence.facts) == 1):
+            return True
+        opening = {clause.fact for clause in evidence.clauses if clause.shown is None}
+        return all(fact.reason.kind == "assertion" or fact in opening for fact in evidence.facts)
+
     def _named(self, argued: Steps, evidence: Evidence, merge: bool = True) -> Steps:
         goal = evidence.name(evidence.goal, self._namer) if evidence.obligation.is_assertion else None
 
@@ -75,6 +85,9 @@ class Composer:
             return claim is goal or self.ledger.is_written(claim, self.point, namer)
 
         steps = named(argued, self._namer, evidence, is_written)
+        if len(evidence.facts) <= OPAQUE_ABOVE:
+            witnesses = (step for step in walk(steps) if isinstance(step, Assert) and step.is_witness)
+            steps = without(steps, [w for w in witnesses if self.ledger.has_example(w.facts[0], self.point)])
         steps = without_idle_choices(steps)
         return merged(steps, self.ledger.boxes.is_integer) if merge else steps
 

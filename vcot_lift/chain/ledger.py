@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import count
 
 from vcot_lift.chain.evidence import Evidence
+from vcot_lift.chain.facts import Fact
 from vcot_lift.chain.reasons import reason_for
 from vcot_lift.chain.steps import Placed, chosen_in, known_after
 from vcot_lift.decompile.abbreviations import Abbreviations
@@ -20,7 +21,7 @@ from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query
 from vcot_lift.smt.obligations import Join, Obligation, Premise, Route, assumptions
-from vcot_lift.smt.terms import Term, conjoin, conjuncts, disjoin
+from vcot_lift.smt.terms import Term, anonymous, conjoin, conjuncts, disjoin, substitute, subterms
 from vcot_lift.verus.gaps import Gap, Room, enclosing
 
 
@@ -109,21 +110,26 @@ class Ledger:
         return None
 
     def is_written(self, claim: Term, point: Point, namer: Namer) -> bool:
-        """Whether an assertion on the way to `point` says just this."""
-        said = [own.claim for part in self.placed if part.point.gap == point.gap for own in part.steps]
+        """Whether assertions on the way to `point` say just this."""
+        return {part for said in self._said(point, namer) for part in conjuncts(anonymous(said))}.issuperset(
+            conjuncts(anonymous(claim))
+        )
+
+    def has_example(self, witness: Fact, point: Point) -> bool:
+        """Whether an assertion on the way to `point` mentions the example that proves an `exists`."""
+        assert witness.occurrence is not None
+        quantifier, namer = witness.occurrence.formula, self.namer(point)
+        given = dict(zip(quantifier.variables, witness.values, strict=True))
+        trigger = [substitute(term, given) for pattern in quantifier.patterns[:1] for term in pattern.args]
+        return set(subterms(*self._said(point, namer))).issuperset(map(namer.name, trigger))
+
+    def _said(self, point: Point, namer: Namer) -> Iterator[Term]:
+        yield from (step.claim for part in self.placed if part.point.gap == point.gap for step in part.steps)
         for assumption, under in assumptions(point.past):
-            target, *value = assumption.term.args or [assumption.term]
-            if (
-                assumption.term.op == "="
-                and target.op.startswith("tmp%")
-                and self.boxes.sort(target) == "Bool"
-            ):
-                said += (
-                    filter(None, [namer.within(under).name(value[0]), namer.name(value[0])])
-                    if not value[0].quantified
-                    else ()
-                )
-        return {part for term in said for part in conjuncts(term)}.issuperset(conjuncts(claim))
+            if assumption.term.op == "=":
+                target, value = assumption.term.args
+                if target.op.startswith("tmp%") and self.boxes.sort(target) == "Bool":
+                    yield from filter(None, (inner.name(value) for inner in (namer, namer.within(under))))
 
 
 def _is_element_range(assumption: Term) -> bool:

@@ -92,7 +92,7 @@ def _implication(clause: Clause, unmet: set[Term]) -> Step:
     occurrence = clause.fact.occurrence if clause.fact and clause.is_witness else None
     defined = occurrence.host if occurrence and len(meaningful(occurrence.conditions)) == 1 else None
     claim = implies((guard for guard in clause.guards if guard in unmet), defined or clause.conclusion)
-    return Assert(claim, tuple(filter(None, [clause.fact])))
+    return Assert(claim, tuple(filter(None, [clause.fact])), clauses=(clause,) if clause.is_witness else ())
 
 
 def _atom(condition: Term) -> Term:

@@ -12,12 +12,12 @@ from vcot_lift.chain.lines import CannotWrite, Let, Lines
 from vcot_lift.chain.replay import lose
 from vcot_lift.chain.steps import Call, Placed, Steps, without
 from vcot_lift.decompile.applications import view_type
-from vcot_lift.decompile.expression import NAT, Expression
+from vcot_lift.decompile.expression import Expression
 from vcot_lift.decompile.paths import Paths, Unwritable
 from vcot_lift.decompile.points import Body, Point
 from vcot_lift.decompile.printer import Printer
 from vcot_lift.decompile.sites import base_name
-from vcot_lift.decompile.symbols import CURRENT, VEC_LEN, VIEW
+from vcot_lift.decompile.symbols import CURRENT, VIEW
 from vcot_lift.smt.terms import Term, mentions
 from vcot_lift.verus.edits import Edited, Line, insert
 from vcot_lift.verus.gaps import Gap, Room, enclosing
@@ -94,7 +94,7 @@ class Writer:
             return Expression(
                 self._results[point.gap] if variable.kind == "Return" else variable.name, variable.type
             )
-        inner = term.args[-1] if term.op in (VIEW, VEC_LEN) else term
+        inner = term.args[-1] if term.op == VIEW else term
         constant = inner.args[0] if inner.op == CURRENT else inner
         if point.is_initial(constant):
             initial = next(v for v in point.current.values() if v.symbol == base_name(constant.op))
@@ -114,8 +114,7 @@ class Writer:
         )
         if point.gap in self._writers:
             snapshot.users += self._writers[point.gap].writing
-        named = Expression(snapshot.name, value.type)
-        return named.then(".len()", NAT) if term.op == VEC_LEN else named
+        return Expression(snapshot.name, value.type)
 
     def _snapshot(self, gap: Gap, wanted: str, value: Expression) -> Let:
         if (gap, value.text) not in self._snapshots:

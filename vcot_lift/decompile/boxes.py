@@ -66,6 +66,8 @@ class Boxes:
             return Term(term.op.replace("rec%", ""), *term.args[:-1])
         if term.op == "as_type":
             return term.args[0]
+        if len(term.args) == 1 and "%" + min(term.op, inner := term.args[0].op, key=len) in (term.op, inner):
+            return term.args[0].args[0]  # a box undone, or the reverse
         if term.args and (projected := self._projected(term)):
             return projected
         if len(term.args) == 1 and (signature := self._log.signature(term.op)):

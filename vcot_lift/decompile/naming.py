@@ -14,7 +14,16 @@ from vcot_lift.decompile.boxes import Boxes
 from vcot_lift.decompile.congruence import Congruence
 from vcot_lift.decompile.folding import folded
 from vcot_lift.decompile.points import Point
-from vcot_lift.decompile.symbols import CLIPS, CURRENT, FUTURE, UPDATE_CURRENT, is_local, is_writable
+from vcot_lift.decompile.symbols import (
+    CLIPS,
+    CURRENT,
+    FUTURE,
+    UPDATE_CURRENT,
+    VEC_LEN,
+    is_local,
+    is_writable,
+    length_of_view,
+)
 from vcot_lift.decompile.unfolding import postcondition
 from vcot_lift.smt.obligations import Assume, Join, assumptions
 from vcot_lift.smt.terms import (
@@ -81,6 +90,9 @@ class Namer:
             if part not in self._named:
                 own = self._compose(part, [self._named[arg] for arg in part.args])
                 best = self._best.get(classes.admit(part))
+                if part.op == VEC_LEN and not (own and own.direct):  # a snapshot holds a vector's view
+                    self.name(viewed := length_of_view(part))
+                    own = self._named[viewed] or own
                 handicap = _FAMILIAR if own and own.direct and part.op not in CLIPS else 0
                 if best and (own is None or best.cost + handicap < own.cost):
                     own = best._replace(direct=False)

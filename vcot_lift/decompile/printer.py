@@ -106,7 +106,7 @@ class Printer:
         }
         header = self._declare({variable: types.get(variable, type_) for variable, type_ in native.items()})
         body = _untyped(quantifier)
-        trigger = quantifier.patterns[0].args if quantifier.patterns else ()
+        trigger = tuple(dict.fromkeys(quantifier.patterns[0].args)) if quantifier.patterns else ()
         if not body.quantified and set(subterms(body)).issuperset(trigger):
             self._triggers += trigger
         elif trigger:

@@ -86,6 +86,13 @@ def is_function_box(symbol: str) -> bool:
     return symbol == "mk_fun" or symbol.lstrip("%").startswith(("Poly%fun%", "Poly%array%"))
 
 
+def length_of_view(vector_length: Term) -> Term:
+    """`v@.len()` for `v.len()`."""
+    *types, vector = vector_length.args
+    view = Term(VIEW, Term("$"), Term("TYPE%alloc!vec.Vec.", *types), vector)
+    return Term("vstd!seq.Seq.len.?", *types[:2], view)
+
+
 def is_of_iterators(term: Term) -> bool:
     return "std_specs.iter." in term.op or "std_specs.range." in term.op or term.op.startswith("VERUS_")
 

@@ -159,6 +159,18 @@ def instantiate(quantifier: Term, values: Iterable[Term]) -> Term:
     return substitute(quantifier.body, dict(zip(quantifier.variables, values, strict=True)))
 
 
+def anonymous(term: Term) -> Term:
+    """The same for any two terms that differ only in their quantifiers' variable names, ids and triggers."""
+
+    def rule(part: Term) -> Term:
+        if part.binder is None:
+            return part
+        depth = sum(inner.op in ("forall", "exists") for inner in subterms(part.body))
+        return Term(part.op, instantiate(part, (Term(f"{depth}.{n}") for n in range(len(part.variables)))))
+
+    return rewrite(term, rule) if term.quantified else term
+
+
 def show(root: Term, limit: int | None = None) -> str:
     """SMT-LIB text. Sharing can make it exponentially long, so `limit` cuts it at that many pieces."""
     pieces: list[str] = []
