@@ -186,8 +186,8 @@ class _Reader:
         for n, site in enumerate(sites if macros else ()):
             last = inside[n] or last
             if site and not site.clause and not inside[n]:
-                following = max(last, next(filter(None, inside[n:]), last))
-                between = [m for m in macros if m.at.start <= following.start and last.start < m.at.end]
+                following = next((at.start for at in inside[n:] if at and at > last), self._extent.end)
+                between = [m for m in macros if m.at.start <= following and last.start < m.at.end]
                 owners[n] = next(iter(between), None)
                 for macro in between:
                     macro.traced &= len(between) == 1

@@ -25,7 +25,7 @@ from vcot_lift.smt.terms import FALSE
 # Nonlinear arithmetic can run for minutes on a small budget. Other search is ten times faster than this.
 _UNITS_A_MILLISECOND = 300
 _NEVER = 2**32 - 1
-_STOPPED = re.compile("canceled|timeout|resource")
+_STOPPED = re.compile("canceled|timeout")
 
 _Wording = Callable[[Assume], str]
 
@@ -165,7 +165,8 @@ class _Session:
         budget = min(filter(None, (budget, query.rlimit)), default=0)
         if self.solver.check(declarations, (*commands, timeout), budget) is not Verdict.UNSAT:
             stopped = _STOPPED.search(self.solver.ask("(get-info :reason-unknown)"))
-            return Outcome(False, self._spent(), exhausted=bool(stopped))
+            cost = self._spent()
+            return Outcome(False, cost, exhausted=bool(stopped) or 0 < budget <= cost)
         cost, named = self._spent(), {**named, **self._axioms}
         core = re.findall(r"[^\s()|]+", self.solver.ask("(get-unsat-core)")) if named else ()
         return Outcome(True, cost, uses=tuple(ground for name, ground in named.items() if name in core))
