@@ -3,6 +3,7 @@ import json
 import resource
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 from dataset.samples import PROGRAM, TINY, cli, folder
@@ -80,10 +81,12 @@ def test_a_lift_whose_model_failed_is_not_passed_off_as_its_work(verus, tmp_path
 def test_an_interrupted_run_leaves_no_process_and_resumes(stuck, tmp_path, number):
     source, output = folder(tmp_path / "in", BLANKS | {"slow.rs": TINY}), tmp_path / "out"
     command = ["dataset", "build", source, "-o", output, "-j", "1", "--json"]
-    default = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    journal = output / "records.jsonl"
+    default = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background shell ignores it.
     with subprocess.Popen([*PROGRAM, *command], preexec_fn=default) as driver:
-        assert eventually(lambda: stuck.exists() and (output / "records.jsonl").read_text().count("\n") == 6)
+        reached = eventually(lambda: stuck.exists() and journal.read_text().count("\n") == 6, seconds=120)
         driver.send_signal(number)
+    assert reached
     assert all_end(stuck)
     (source / "slow.rs").write_text("")
     assert json.loads(cli(*command).stdout)["reused"] == 6
