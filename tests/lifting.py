@@ -56,7 +56,7 @@ COMPLETE = proposal((GROWS, ONE_PUSH), (GROWS, TWO_PUSHES), (SUMS, FIRST), (SUMS
 
 
 def listed_steps(request):
-    return {text: int(n) for n, text in re.findall(r"^step (\d+) at \S+ (.*)$", request.text, re.MULTILINE)}
+    return re.findall(r"^step \d+ at \S+ (.*)$", request.text, re.MULTILINE)
 
 
 def listed_facts(request):
@@ -65,7 +65,7 @@ def listed_facts(request):
 
 def thorough_checker(request):
     """Offers every step for every fact, and leaves it to Z3 to find the true claims."""
-    steps = listed_steps(request).values()
+    steps = range(len(listed_steps(request)))
     return reply({"claims": [{"fact": fact, "step": n} for fact in listed_facts(request) for n in steps]})
 
 

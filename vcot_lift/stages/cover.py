@@ -196,6 +196,8 @@ class _Judge:
 
     def _stating(self, fact: Fact, now: Chain, route: Route) -> frozenset[Place]:
         """The steps that state an instance of the fact's quantifier, and the calls that lead to them."""
+        if any(own.status is Status.STATED and _same_instance(own, fact) for own in now.facts):
+            return _places(now, route.added)  # such as a witness, which follows but has to be named
         stated = [
             (step, own)
             for step in self._steps
