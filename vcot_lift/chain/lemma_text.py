@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from vcot_lift.chain.lines import Lines
 from vcot_lift.chain.steps import Call
-from vcot_lift.decompile.expression import INT, Expression, is_integer
-from vcot_lift.decompile.paths import Paths, Unwritable
+from vcot_lift.decompile.expression import INT, Expression, Unwritable, is_integer
+from vcot_lift.decompile.paths import Paths
 from vcot_lift.decompile.printer import Printer
 from vcot_lift.decompile.symbols import is_of_collections, rust_path
 from vcot_lift.smt.terms import conjoin, subterms

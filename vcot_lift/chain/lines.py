@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 from vcot_lift.chain.aliases import aliases
 from vcot_lift.chain.steps import Assert, Call, Cases, Choose, Forall, Step, Steps, walk
-from vcot_lift.decompile.expression import Expression
-from vcot_lift.decompile.paths import Unwritable
+from vcot_lift.decompile.expression import Expression, Unwritable
 from vcot_lift.decompile.printer import Printer
 from vcot_lift.smt.terms import Term, conjoin, mentions, split_implication
 from vcot_lift.verus.edits import Line

@@ -12,8 +12,8 @@ from vcot_lift.chain.lines import CannotWrite, Let, Lines
 from vcot_lift.chain.replay import lose
 from vcot_lift.chain.steps import Call, Placed, Steps, without
 from vcot_lift.decompile.applications import view_type
-from vcot_lift.decompile.expression import Expression
-from vcot_lift.decompile.paths import Paths, Unwritable
+from vcot_lift.decompile.expression import Expression, Unwritable
+from vcot_lift.decompile.paths import Paths
 from vcot_lift.decompile.points import Body, Point
 from vcot_lift.decompile.printer import Printer
 from vcot_lift.decompile.sites import base_name

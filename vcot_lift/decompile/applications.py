@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from vcot_lift.decompile.expression import BOOL, INT, Expression, Precedence, bare
-from vcot_lift.decompile.paths import Paths, Unwritable
+from vcot_lift.decompile.expression import BOOL, INT, LITERAL, Expression, Precedence, Unwritable, bare
+from vcot_lift.decompile.paths import Paths
 from vcot_lift.decompile.symbols import (
     APPLY,
     CURRENT,
     VIEW,
     Member,
     is_of_collections,
+    is_writable,
     member,
     rust_path,
     type_arguments,
@@ -47,7 +48,7 @@ class Applications:
             return self._apply(*map(self._expression, term.args))
         if found := member(term.op):
             return self._member(found, term)
-        if declaration := self._sst.declaration(rust_path(term.op)):
+        if is_writable(term.op) and (declaration := self._sst.declaration(rust_path(term.op))):
             return self._call(declaration, term)
         raise Unwritable
 
@@ -74,19 +75,27 @@ class Applications:
             return arguments[0].then(f"[{arguments[1].converted(parameters[1]).text}]", result)
         if path.startswith("vstd::") and name in _STANDARD_METHODS and len(arguments) == 1:
             return arguments[0].then(f".{_STANDARD_METHODS[name]}()", result)
-        if "self" in declaration.parameters:
+        if "self" in declaration.parameters and self._is_callable(declaration, path):
+            arguments[0] = arguments[0].typed(parameters[0]) if arguments[0].type == LITERAL else arguments[0]
             if name.startswith("arrow_"):
                 return arguments[0].then(f"->{name.removeprefix('arrow_')}", result)
             return arguments[0].then(f".{name}({_listed(arguments[1:], parameters[1:])})", result)
-        callee = self._callee(term.op, declaration, types)
+        callee = self._callee(term.op, declaration, types, arguments)
         return Expression(
             callee if declaration.is_constant else f"{callee}({_listed(arguments, parameters)})", result
         )
 
+    def _is_callable(self, method: Declaration, path: str) -> bool:
+        """A trait's method needs the trait in scope. vstd's prelude has those for the standard types."""
+        trait = path.rpartition("::")[0]
+        return not method.of_trait or "Additional" in trait or "::" not in self._paths.item(trait)
+
     def _view(self, viewed: Expression, type_: Type) -> Expression:
         return viewed.then("@", view_type(type_))
 
-    def _callee(self, symbol: str, declaration: Declaration, types: tuple[Type, ...]) -> str:
+    def _callee(
+        self, symbol: str, declaration: Declaration, types: tuple[Type, ...], arguments: list[Expression]
+    ) -> str:
         path = self._log.declarations[symbol].owner  # unlike the symbol, it names an impl by its type
         owner, _, name = path.rpartition("::")
         if "impl&%" in path:  # only a constructor shows which type it belongs to
@@ -94,15 +103,18 @@ class Applications:
                 raise Unwritable
             owner = declaration.result.name
         if declaration.of_trait:
-            return f"<{self._paths.type(types[0])} as {self._paths.item(owner)}>::{name}"
+            return f"<{self._paths.type(types[0])} as {self._paths.type(Type(owner, types[1:]))}>::{name}"
+        # A constructor such as `None` does not show its type, and a closure's type cannot be written here.
+        telling = [
+            p
+            for p, a in zip(declaration.parameters.values(), arguments, strict=False)
+            if UNKNOWN not in a.type.args
+        ]
         inferred = all(
-            any(p.mentions(g) for p in declaration.parameters.values()) for g in declaration.generics
+            any(parameter.mentions(name) for parameter in telling) for name in declaration.generics
         )
-        generics = (
-            ""
-            if inferred or any(type_.name == "spec_fn" for type_ in types)
-            else self._paths.turbofish(types)
-        )
+        takes_closure = any(argument.type.name == "spec_fn" for argument in arguments)
+        generics = "" if inferred or takes_closure else self._paths.turbofish(types)
         if "impl&%" in symbol or self._sst.datatype(owner):
             return f"{self._paths.item(owner)}{generics}::{name}"
         return self._paths.item(path) + generics

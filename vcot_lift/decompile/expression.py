@@ -16,6 +16,10 @@ _VIEWED = ("Ghost", "Tracked")
 _INTEGER = re.compile(r"int|nat|[ui](\d+|size)")
 
 
+class Unwritable(Exception):
+    """A term has no Verus spelling that we know of."""
+
+
 class Precedence(IntEnum):
     OPEN = auto()  # quantifiers, `if` and struct literals
     IMPLIES = auto()
@@ -46,6 +50,12 @@ class Expression:
             receiver = receiver._unwrapped()
         return Expression(receiver.at_least(Precedence.POSTFIX) + suffix, result)
 
+    def typed(self, type_: Type) -> Expression:
+        """As `converted`, for a place where Rust could not infer a literal's type."""
+        if self.type == LITERAL and is_integer(type_):
+            return replace(self, text=self.text + type_.name, type=type_)
+        return self.converted(type_)
+
     def value(self) -> Expression:
         """This expression without its references and wrappers."""
         return self._unwrapped().value() if _is_wrapper(self.type) else self
@@ -61,6 +71,8 @@ class Expression:
             return self.converted(wanted.args[0])._wrapped(wanted)
         if self.type == LITERAL and wanted.name == "char":
             return Expression(_character(int(self.text)), wanted)
+        if self.type == LITERAL and not is_integer(wanted):
+            raise Unwritable  # such as the bits of a float
         if is_integer(self.type) and is_integer(wanted):
             return Expression(f"{self.at_least(Precedence.PREFIX)} as {wanted.name}", wanted, Precedence.CAST)
         return self

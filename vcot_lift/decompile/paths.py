@@ -3,41 +3,45 @@
 import re
 from collections.abc import Sequence
 
-from vcot_lift.verus.items import all_items
+from vcot_lift.decompile.expression import Unwritable
 from vcot_lift.verus.sst import UNKNOWN, Type
 from vcot_lift.verus.syntax import Function, Source
 
-# What `std::prelude` and `vstd::prelude` bring in, and so what stands alone in any Verus file.
-_PRELUDE = {
-    "core::option::Option", "core::result::Result", "alloc::vec::Vec", "alloc::string::String",
+_STANDARD_PRELUDE = {
+    "core::option::Option",
+    "core::result::Result",
+    "alloc::vec::Vec",
+    "alloc::string::String",
+}
+_VSTD_PRELUDE = {
     "vstd::seq::Seq", "vstd::set::Set", "vstd::map::Map", "vstd::iset::ISet", "vstd::imap::IMap",
     "vstd::view::View", "vstd::view::DeepView", "vstd::pervasive::arbitrary",
 }  # fmt: skip
 _ALLOCATOR = "alloc::alloc::Global"
 
 
-class Unwritable(Exception):
-    """A term has no Verus spelling that we know of."""
-
-
 class Paths:
+    """A name stands alone if the module imports it or the function uses it so. Else it gets its path."""
+
     def __init__(self, crate: str, module: str, source: Source, function: Function) -> None:
         self._crate, self._module = crate, module
-        # In a file with several modules, only this function shows what is in scope here.
-        modular = any(item.keyword == "mod" and item.members for item in all_items(source.items))
-        self._evidence = source.text[function.start : function.end] if modular else source.text
+        imports = (item for item in source.imports if item.module == function.module)
+        self._imports = " ".join(source.text[item.start : item.end] for item in imports)
+        self._function = source.text[function.start : function.end]
 
     def item(self, path: str) -> str:
         module, _, name = path.rpartition("::")
-        if not module or path in _PRELUDE or module == self._module or self._stands_alone(name):
+        if not module or module == self._module or self._is_imported(path, name):
             return name
         crate, _, rest = path.partition("::")
         return f"crate::{rest}" if crate == self._crate else path
 
-    def _stands_alone(self, name: str) -> bool:
-        return (
-            re.search(rf"(?<![\w.])(?<!::){name}\b|\buse\b[^;]*\b{name}\s*[,;}}]", self._evidence) is not None
+    def _is_imported(self, path: str, name: str) -> bool:
+        in_prelude = path in _STANDARD_PRELUDE or (
+            path in _VSTD_PRELUDE and re.search(r"prelude::\*", self._imports)
         )
+        by_name = re.search(rf"\b{name}\s*[,;}}]", self._imports)
+        return bool(in_prelude or by_name or re.search(rf"(?<![\w.])(?<!::){name}\b", self._function))
 
     def type(self, type_: Type) -> str:
         if type_ == UNKNOWN:

@@ -16,12 +16,13 @@ from vcot_lift.decompile.expression import (
     NAT,
     Expression,
     Precedence,
+    Unwritable,
     bare,
     ends_in_cast,
     infix,
     is_integer,
 )
-from vcot_lift.decompile.paths import Paths, Unwritable
+from vcot_lift.decompile.paths import Paths
 from vcot_lift.decompile.symbols import (
     APPLY,
     ARITHMETIC,
@@ -59,6 +60,7 @@ class Printer:
         self._log, self._paths, self._lookup, self._taken = log, paths, lookup, taken
         self._applications = Applications(log, sst, paths, self.expression)
         self._bound: dict[Term, Expression] = {}
+        self._closures_open = 0
         self._triggers: list[Term] = []
 
     def formula(self, term: Term) -> str:
@@ -70,7 +72,8 @@ class Printer:
             term = term.args[0]
         if term.op.startswith(CLOSURE):
             return self._closure(term, wanted)
-        if term.op.startswith(APPLY) and (function := self._lambda(term.args[0])):
+        # Verus tells closures apart by their text, so one that applies another must keep the application.
+        if term.op.startswith(APPLY) and not self._closures_open and (function := self._lambda(term.args[0])):
             return self.expression(instantiate(function, term.args[1:]))
         if term in self._triggers:
             self._triggers.remove(term)
@@ -125,7 +128,9 @@ class Printer:
             raise Unwritable
         with self.scope():
             header = self._declare(dict(zip(function.variables, signature.args, strict=False)))
-            body = self.expression(function.body, signature.args[-1]).converted(signature.args[-1])
+            self._closures_open += 1
+            body = self.expression(function.body, signature.args[-1]).typed(signature.args[-1])
+            self._closures_open -= 1
             return Expression(f"{header} {body.text}", signature, Precedence.OPEN)
 
     def _declare(self, types: dict[Term, Type]) -> str:
@@ -207,8 +212,7 @@ class Printer:
         then, otherwise = map(self._value, branches)
         types = {then.type, otherwise.type} - {LITERAL}
         type_ = INT if not types or (len(types) > 1 and all(map(is_integer, types))) else min(types)
-        if not types:
-            then = replace(then, text=f"{then.text}int")
+        then = then if types else then.typed(INT)
         rest = otherwise.converted(type_).text
         rest = rest if rest.startswith("if ") else f"{{ {rest} }}"
         return Expression(f"if {test} {{ {then.converted(type_).text} }} else {rest}", type_, Precedence.OPEN)
@@ -241,11 +245,7 @@ class Printer:
         type_ = integer_type(term.op == "iClip", term.args[0]) if term.args[1:] else NAT
         if operand.op in BITWISE or operand.op == "bitnot":
             left, right = self._value(operand.args[0]), self._value(operand.args[-1])
-            left = (
-                Expression(f"{left.text}{type_.name}", type_)
-                if left.type == LITERAL
-                else left.converted(type_)
-            )
+            left = left.typed(type_)
             if operand.op == "bitnot":
                 return Expression("!" + left.at_least(Precedence.POSTFIX), type_, Precedence.PREFIX)
             right = right if operand.op.startswith("bitsh") else right.converted(type_)
@@ -275,7 +275,8 @@ def _apply(left: Expression, operator: str, right: Expression) -> Expression:
         return infix(left, operator, right, NAT if types <= {NAT} and operator != "-" else INT, precedence)
     type_ = types.pop() if len(types) == 1 else INT
     result = INT if operator == "/" and type_.name.startswith("i") else type_
-    return infix(left.converted(type_), operator, right.converted(type_), result, precedence)
+    first = left.typed(type_) if right.type == LITERAL else left.converted(type_)
+    return infix(first, operator, right.converted(type_), result, precedence)
 
 
 def _limit(type_name: str, which: str) -> Expression:

@@ -142,6 +142,8 @@ def bare_type(term: Term) -> Type:
         return Type(_PLAIN_TYPES[term.op])
     if term.op in ("UINT", "SINT"):
         return integer_type(term.op == "SINT", term.args[0])
+    if term.op == "FLOAT":
+        return Type(f"f{term.args[0].op}")
     if term.op == "CONST_INT":
         return Type(term.args[0].op)
     if term.op in _TYPE_FORMERS:

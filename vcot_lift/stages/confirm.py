@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
 
 from vcot_lift.chain.chains import OUT_OF_TIME
-from vcot_lift.chain.steps import Step
+from vcot_lift.chain.steps import Call, Step
 from vcot_lift.errors import ToolFailure
 from vcot_lift.stages.draft import Draft, steps_of
 from vcot_lift.stages.request import Request
@@ -34,46 +34,58 @@ def confirm(
     draft: Draft, request: Request, verus: Verus | None, original: Run | None, deadline: float
 ) -> None:
     """Without Verus only the tokens are checked. With no step left, the program is the verified original."""
-    crate = request.crate
-    rounds = 0
-    while edits := draft.edits:
-        sources = {_name(edit.path, crate): edit for edit in edits}
+    for attempt in count():
+        edits = dict(zip(draft.files, draft.edits, strict=True))
         objections = [
             _on_line(file, edit.text, refusal.line, f"the gate refused it: {refusal.reason}")
-            for file, edit in sources.items()
+            for file, edit in edits.items()
             if (refusal := edit.check_tokens())
         ]
-        if not objections and verus and original:
+        if edits and not objections and verus and original:
             request.progress("Confirming the lift with Verus")
             try:
-                verdict = gate.check(
-                    verus,
-                    crate,
-                    edits,
-                    checked_before=original.functions,
-                    timeout=deadline - time.monotonic(),
-                )
+                objections = _ask_verus(verus, *_what_to_verify(draft, request, original), edits, deadline)
             except ToolFailure:
                 if time.monotonic() < deadline:
                     raise
-                draft.withdraw(set(steps_of(draft.chains)), OUT_OF_TIME)
-                return
-            assert verdict.run is not None
-            objections = list(
-                _objections(verdict.run, {file: edit.candidate for file, edit in sources.items()})
-            )
-            if verdict.refusal and not any(objection.binding for objection in objections):
-                objections.append(_Objection("", 0, 0, verdict.refusal.reason))
-        blamed = [(_blame(draft, o, patient=rounds < _PATIENT_ROUNDS), o.why) for o in objections]
+                objections = [_Objection("", 0, 0, OUT_OF_TIME)]
+        blamed = [(_blame(draft, o, patient=attempt < _PATIENT_ROUNDS), o.why) for o in objections]
         if not any(steps for steps, _ in blamed):
             return
         for steps, why in blamed:
             draft.withdraw(steps, why)
-        rounds += 1
 
 
-def _name(path: Path, crate: Crate) -> str:
-    return str(path.relative_to(crate.folder))
+def _what_to_verify(draft: Draft, request: Request, original: Run) -> tuple[Crate, Collection[str]]:
+    """A step is seen only by its own function, so after a selection the rest need not be verified again."""
+    crate = request.crate
+    if not (request.functions or request.modules) or any(arg.startswith("--verify-") for arg in crate.args):
+        return crate, original.functions
+    changed = {
+        part.point.body.query.function: part.point.body.module for c in draft.chains for part in c.placed
+    }
+    args = [
+        f"--verify-only-module={module.partition('::')[2]}" if "::" in module else "--verify-root"
+        for module in dict.fromkeys(changed.values())
+    ]
+    (function, module), *others = changed.items()
+    alone = not others and not any(isinstance(step, Call) for step in steps_of(draft.chains))
+    if alone and function.startswith(module + "::") and "impl&%" not in function:
+        args.append(f"--verify-function={function.removeprefix(module + '::')}")
+    return replace(crate, args=(*crate.args, *args)), original.functions & changed.keys()
+
+
+def _ask_verus(
+    verus: Verus, crate: Crate, checked_before: Collection[str], edits: dict[str, gate.Edit], deadline: float
+) -> list[_Objection]:
+    verdict = gate.check(
+        verus, crate, list(edits.values()), checked_before=checked_before, timeout=deadline - time.monotonic()
+    )
+    assert verdict.run is not None
+    objections = list(_objections(verdict.run, {file: edit.candidate for file, edit in edits.items()}))
+    if verdict.refusal and not any(objection.binding for objection in objections):
+        objections.append(_Objection("", 0, 0, verdict.refusal.reason))
+    return objections
 
 
 def _on_line(file: str, text: str, line: int, why: str) -> _Objection:

@@ -28,6 +28,10 @@ class Source:
         return {token.text.removeprefix("r#") for token in tokens if token.kind == "name"}
 
     @cached_property
+    def imports(self) -> list[Item]:
+        return [item for item in all_items(self.items) if item.keyword == "use"]
+
+    @cached_property
     def newline(self) -> str:
         return "\r\n" if self.text[: self.text.find("\n") + 1].endswith("\r\n") else "\n"
 
