@@ -42,3 +42,21 @@ def no_verus(monkeypatch):
     monkeypatch.delenv("VERUS_Z3_PATH", raising=False)
     folders = [folder for folder in os.get_exec_path() if not shutil.which("verus", path=folder)]
     monkeypatch.setenv("PATH", os.pathsep.join(folders))
+
+
+@pytest.fixture
+def cargo_verus(verus):
+    if not verus.beside("cargo-verus").exists():
+        pytest.skip("needs cargo-verus beside Verus")
+    return verus
+
+
+@pytest.fixture
+def prebuilt_vstd(cargo_verus):
+    """Arguments that supply the release's own vstd, so that Cargo has nothing to download or build."""
+    libraries = {
+        name: next(cargo_verus.beside("verus").parent.glob(f"lib{name}.*"))
+        for name in ("vstd", "verus_builtin", "verus_builtin_macros")
+    }
+    externs = [f"--extern={name}={path}" for name, path in libraries.items()]
+    return *externs, f"--import=vstd={cargo_verus.beside('vstd.vir')}", f"-L{libraries['vstd'].parent}"

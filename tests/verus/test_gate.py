@@ -400,3 +400,17 @@ def test_a_long_body_does_not_recurse():
 
 def test_the_deepest_body_is_compared():
     assert refusal_of("fn f() { " + "if c { " * 97 + "«assert(true);»" + "}" * 98) is None
+
+
+@pytest.mark.parametrize(
+    ("added", "accepted"),
+    [
+        ("proof! { assert(x < 256); }", True),
+        ("proof_decl! { let ghost before = x; }", True),
+        ("proof! { assume(false); }", False),
+        ("proof_decl! { let x = 0; }", False),
+    ],
+)
+def test_proof_macros_under_verus_spec(added, accepted):
+    function = "#[verus_spec(r => ensures r == x)] fn f(x: u8) -> u8 {{ {} x }}".format
+    assert (check_tokens(Source(function("")), Source(function(added))) is None) == accepted

@@ -161,24 +161,7 @@ def test_a_verus_that_hangs_is_stopped(tmp_path):
     assert all_end(pids)
 
 
-@pytest.fixture
-def cargo_verus(verus):
-    if not verus.beside("cargo-verus").exists():
-        pytest.skip("needs cargo-verus beside Verus")
-    return verus
-
-
-def prebuilt_vstd(verus):
-    """Arguments that supply the release's own vstd, so that Cargo has nothing to download or build."""
-    libraries = {
-        name: next(verus.beside("verus").parent.glob(f"lib{name}.*"))
-        for name in ("vstd", "verus_builtin", "verus_builtin_macros")
-    }
-    externs = [f"--extern={name}={path}" for name, path in libraries.items()]
-    return *externs, f"--import=vstd={verus.beside('vstd.vir')}", f"-L{libraries['vstd'].parent}"
-
-
-def test_a_package_in_a_workspace(cargo_verus, tmp_path):
+def test_a_package_in_a_workspace(cargo_verus, prebuilt_vstd, tmp_path):
     files = {
         "Cargo.toml": '[workspace]\nmembers = ["app", "base"]\nresolver = "2"',
         "app/Cargo.toml": """
@@ -193,7 +176,7 @@ def test_a_package_in_a_workspace(cargo_verus, tmp_path):
     }
     write(tmp_path, files)
     before = contents(tmp_path)
-    args = prebuilt_vstd(cargo_verus)
+    args = prebuilt_vstd
 
     def dependency_builds():
         return [path.stat().st_mtime_ns for path in cache_folder().glob("*/*/target/**/libbase-*.rmeta")]
@@ -210,11 +193,11 @@ def test_a_package_in_a_workspace(cargo_verus, tmp_path):
     assert contents(tmp_path) == before
 
 
-def test_a_binary_package_with_its_root_replaced(cargo_verus, tmp_path):
+def test_a_binary_package_with_its_root_replaced(cargo_verus, prebuilt_vstd, tmp_path):
     manifest = 'package = { name = "my-tool", edition = "2021", metadata.verus.verify = true }'
     root = write(tmp_path, {"src/main.rs": program() + "fn main() {}", "Cargo.toml": manifest})
     texts = {root: program(name="g") + "fn main() {}"}
-    result = run(cargo_verus, tmp_path, *prebuilt_vstd(cargo_verus), texts=texts)
+    result = run(cargo_verus, tmp_path, *prebuilt_vstd, texts=texts)
     assert (result.verified, result.functions) == (True, {"my_tool::g"})
 
 

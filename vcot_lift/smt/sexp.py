@@ -31,8 +31,10 @@ class _Build(Transformer[Token, Any]):
         return children
 
     def chain(self, children: list[Any]) -> Chain:
-        openings, body = children
-        return Chain(str(openings), openings.value, body)
+        openings, body = children[0], self.list(children[1:])
+        if len(body) != 1:
+            raise BadInput(f"the `let` on line {openings.line} must have one body")
+        return Chain(str(openings), openings.value, body[0])
 
     def list(self, children: list[Sexp]) -> list[Sexp]:
         return [child for child in children if not is_comment(child)]

@@ -26,6 +26,8 @@ LOGS = ("smt", "vir-sst", "vir-option=no_type")
 FIRST_RUN_SECONDS = 240
 _FIRST_CARGO_RUN_SECONDS = 3600  # it may have to build every dependency
 _QUERY_FILE = re.compile(r"^;; (.+):\d+:\d+: \d+:\d+ \(#\d+\)$", re.MULTILINE)
+# Spans in libraries name the folders of the machine, and often its user. A capture is made to be shared.
+_OUTSIDE_FOLDER = re.compile(r'(?:(?<=")|(?<=;; ))/[^"\n]*(?=/[^/"\n]+\.rs:\d)')
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ def store_capture(verus: Verus, crate: Crate, timeout: float | None = None) -> P
     with recording(verus, crate, timeout) as collect:
         run = collect()
     run.require_verified(crate.root)
-    capture = replace(Capture.of(crate, run), z3_version=z3_version(find_z3(verus)))
+    logs = {name: _OUTSIDE_FOLDER.sub("", log) for name, log in run.logs.items()}
+    capture = replace(Capture.of(crate, run), logs=logs, z3_version=z3_version(find_z3(verus)))
     write_atomic(capture_path(crate), lzma.compress(TypeAdapter(Capture).dump_json(capture)))
     return capture_path(crate)
 
