@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from vcot_lift.chain.evidence import Evidence
-from vcot_lift.chain.facts import Status
+from vcot_lift.chain.facts import Status, meaningful
 from vcot_lift.chain.steps import (
     Assert,
     Cases,
@@ -25,7 +25,7 @@ from vcot_lift.decompile.boxes import Boxes
 from vcot_lift.decompile.naming import Namer
 from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
 from vcot_lift.smt.context import Context
-from vcot_lift.smt.terms import Term, negate, split_implication
+from vcot_lift.smt.terms import Term, conjuncts, negate, split_implication
 
 Refine = Callable[[Term, Context, Derivation], Steps]
 _MOST_REFINEMENTS = 8
@@ -55,6 +55,13 @@ def named(steps: Steps, namer: Namer, evidence: Evidence, written: Callable[[Ter
         elif isinstance(step, Assert) and not step.body and written(claim, namer):
             for fact in step.facts:
                 fact.settle(Status.STATED, "an earlier assertion says it")
+        elif (
+            isinstance(step, Assert)
+            and kept
+            and isinstance(last := kept[-1], Assert)
+            and _same(last.claim, claim)
+        ):
+            kept[-1] = replace(last, facts=last.facts + step.facts, clauses=last.clauses + step.clauses)
         else:
             claim = claim.with_args(claim.args[:2]) if claim.binder else claim  # one trigger is enough
             body = named(step.body, namer, evidence, written)
@@ -66,6 +73,10 @@ def named(steps: Steps, namer: Namer, evidence: Evidence, written: Callable[[Ter
             elif body or not isinstance(step, Forall):  # with nothing inside, it only repeats the goal
                 kept.append(replace(step, claim=claim, body=body))
     return tuple(kept)
+
+
+def _same(first: Term, second: Term) -> bool:
+    return meaningful(conjuncts(first)) == meaningful(conjuncts(second))
 
 
 class Replay:

@@ -98,7 +98,7 @@ def lift(
             progress=update,
             model=settings,
             rounds=rounds,
-            remeasure=True,
+            remeasure=bool(report or as_json),
         )
     if report:
         outputs.write_report(lifted, report)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -13,6 +13,7 @@ from vcot_lift.errors import ToolFailure
 from vcot_lift.stages.draft import Draft, steps_of
 from vcot_lift.stages.request import Request
 from vcot_lift.verus import gate
+from vcot_lift.verus.capture import LOGS
 from vcot_lift.verus.run import Crate, Run
 from vcot_lift.verus.syntax import Source
 from vcot_lift.verus.toolchain import Verus
@@ -32,9 +33,15 @@ class _Objection:
 
 def confirm(
     draft: Draft, request: Request, verus: Verus | None, original: Run | None, deadline: float
-) -> None:
-    """Without Verus only the tokens are checked. With no step left, the program is the verified original."""
-    for attempt in count():
+) -> Run | None:
+    """Without Verus only the tokens are checked. With no step left, the program is the verified original.
+
+    Returns the run that accepted the lift, with its logs, if the request will need them.
+    """
+    logs = LOGS if request.remeasure or request.model else ()
+    attempts = count()
+    while True:
+        run, patient = None, next(attempts) < _PATIENT_ROUNDS
         edits = dict(zip(draft.files, draft.edits, strict=True))
         objections = [
             _on_line(file, edit.text, refusal.line, f"the gate refused it: {refusal.reason}")
@@ -43,15 +50,16 @@ def confirm(
         ]
         if edits and not objections and verus and original:
             request.progress("Confirming the lift with Verus")
+            crate, checked = _what_to_verify(draft, request, original)
             try:
-                objections = _ask_verus(verus, *_what_to_verify(draft, request, original), edits, deadline)
+                run, objections = _ask_verus(verus, crate, checked, edits, logs, deadline)
             except ToolFailure:
                 if time.monotonic() < deadline:
                     raise
                 objections = [_Objection("", 0, 0, OUT_OF_TIME)]
-        blamed = [(_blame(draft, o, patient=attempt < _PATIENT_ROUNDS), o.why) for o in objections]
+        blamed = [(_blame(draft, o, patient), o.why) for o in objections]
         if not any(steps for steps, _ in blamed):
-            return
+            return run if logs else None
         for steps, why in blamed:
             draft.withdraw(steps, why)
 
@@ -76,16 +84,20 @@ def _what_to_verify(draft: Draft, request: Request, original: Run) -> tuple[Crat
 
 
 def _ask_verus(
-    verus: Verus, crate: Crate, checked_before: Collection[str], edits: dict[str, gate.Edit], deadline: float
-) -> list[_Objection]:
-    verdict = gate.check(
-        verus, crate, list(edits.values()), checked_before=checked_before, timeout=deadline - time.monotonic()
-    )
+    verus: Verus,
+    crate: Crate,
+    checked: Collection[str],
+    edits: dict[str, gate.Edit],
+    logs: Sequence[str],
+    deadline: float,
+) -> tuple[Run, list[_Objection]]:
+    seconds = deadline - time.monotonic()
+    verdict = gate.check(verus, crate, [*edits.values()], checked_before=checked, logs=logs, timeout=seconds)
     assert verdict.run is not None
     objections = list(_objections(verdict.run, {file: edit.candidate for file, edit in edits.items()}))
     if verdict.refusal and not any(objection.binding for objection in objections):
         objections.append(_Objection("", 0, 0, verdict.refusal.reason))
-    return objections
+    return verdict.run, objections
 
 
 def _on_line(file: str, text: str, line: int, why: str) -> _Objection:

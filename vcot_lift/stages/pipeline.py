@@ -86,8 +86,8 @@ def run_pipeline(request: Request, verus: Verus | None, original: Run | None) ->
         )
     request.require_found(chains)
     draft = Draft(program, chains)
-    confirm(draft, request, verus, original, deadline)
-    workshop = Workshop(draft, request, verus, original, z3) if verus and original else None
+    confirmed = confirm(draft, request, verus, original, deadline)
+    workshop = Workshop(draft, request, verus, original, confirmed, z3) if verus and original else None
     improved = None
     if request.model:
         from vcot_lift.stages.improve import improve  # loads the SDK

@@ -25,7 +25,7 @@ class Request:
     progress: Callable[[str], None] = lambda _: None
     model: ModelSettings | None = None
     rounds: int = ROUNDS
-    remeasure: bool = False  # whether a report may run Verus again, to judge the lift by its own proofs
+    remeasure: bool = False  # whether a report judges the lift by the lifted program's own proofs
 
     def selects(self, function: str) -> bool:
         """Whether a function, given by its whole path, is to be lifted."""

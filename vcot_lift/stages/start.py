@@ -37,8 +37,8 @@ def lift(
 
     Raises `Refused` if the program does not verify, `BadInput` if it cannot be read, and `ToolFailure`
     if there is neither Verus nor a capture, or a tool fails. If a `model` fails, the best lift so far
-    is returned, and its `failure` says why. With `remeasure`, reading the report runs Verus once more,
-    to judge the lift by its own proofs.
+    is returned, and its `failure` says why. With `remeasure`, the report's verdicts come from the lifted
+    program's own proofs, which takes longer.
     """
     crate = Crate(Path(path), tuple(verus_args))
     request = Request(

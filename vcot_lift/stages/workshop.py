@@ -57,7 +57,11 @@ class Candidate:
 
 
 class Workshop:
-    def __init__(self, draft: Draft, request: Request, verus: Verus, original: Run, z3: Path) -> None:
+    def __init__(
+        self, draft: Draft, request: Request, verus: Verus, original: Run, confirmed: Run | None, z3: Path
+    ) -> None:
+        """`confirmed` is a run that accepted the draft and kept its logs."""
+        self._confirmed = confirmed
         self.draft, self.request = draft, request
         self._verus, self._checked, self._z3 = verus, original.functions, z3
         self._seconds = request.timeout or max(FIRST_RUN_SECONDS, 2 * original.seconds)
@@ -128,14 +132,17 @@ class Workshop:
 
     def _verify(self, pieces: Pieces, measured: Sequence[Target]) -> Candidate | list[Fault]:
         edits = {file: self._edit(file, pieces) for file in self.mechanical}
-        verdict = gate.check(
-            self._verus,
-            self.request.crate,
-            list(edits.values()),
-            checked_before=self._checked,
-            logs=LOGS,
-            timeout=self._seconds,
-        )
+        if self._confirmed and not pieces:
+            verdict = gate.Verdict(run=self._confirmed)
+        else:
+            verdict = gate.check(
+                self._verus,
+                self.request.crate,
+                list(edits.values()),
+                checked_before=self._checked,
+                logs=LOGS,
+                timeout=self._seconds,
+            )
         if verdict.run is None:
             return [Fault(str(verdict.refusal))]
         files = {file: Lifted(edit.original, edit.candidate) for file, edit in edits.items()}
