@@ -33,7 +33,7 @@ from vcot_lift.verus.syntax import Source
 COMMAND = [sys.executable, "-c", "from vcot_lift.cli.main import main; main()"]
 
 
-def throughput(folder, scratch, count=16):
+def throughput(folder, scratch, count=24):
     """The whole command, with all that it starts held to one core and then to two."""
     programs = list(find_programs(folder).values())
     (scratch / "in").mkdir()

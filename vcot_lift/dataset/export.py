@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
+from os.path import commonprefix
 from pathlib import Path
 from typing import IO, Any
 
@@ -105,11 +106,13 @@ def _chats(record: Record, lift: str) -> Iterator[Example]:
 def _next_steps(record: Record, lift: str) -> Iterator[Example]:
     """One example for each step that is not inside another."""
     source, written = Source(lift), 0
+    # A step may call a new lemma, so show all from the first function that changed.
+    first = source.function_at(len(commonprefix([record.source, lift])))
+    opening = first.start if first else 0
     for step in sorted(record.steps, key=lambda step: step.line):
         start, end = _extent(source, step.line, step.text)
         if start >= written:
-            function = source.function_at(start)
-            so_far = lift[function.start if function else start : start].rstrip()
+            so_far = lift[opening:start].rstrip()
             prompt = f"{_NEXT}\n\n{_fenced(record.source)}\n\n{_fenced(so_far)}"
             yield {"prompt": prompt, "completion": lift[start:end], "kind": step.kind, "author": step.author}
             written = end
