@@ -10,7 +10,7 @@ CORPUS ?= fixtures
 	touch $@
 
 demo: .venv/installed
-	$(BIN)/vcot-lift lift fixtures/prefix.rs
+	$(BIN)/vcot-lift demo
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses auto

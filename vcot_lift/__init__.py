@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from vcot_lift.explain.trimming import Trim
     from vcot_lift.proof.load import read_proof_file
     from vcot_lift.stages.compare import check
+    from vcot_lift.stages.demo import demo
     from vcot_lift.stages.pipeline import Lift
     from vcot_lift.stages.start import capture, lift
 
@@ -36,6 +37,7 @@ __all__ = [
     "capture",
     "check",
     "dataset_stats",
+    "demo",
     "explain_program",
     "export_dataset",
     "lift",
@@ -58,6 +60,7 @@ _HOMES = {
     "explain.trimming": ("Trim",),
     "proof.load": ("read_proof_file",),
     "stages.compare": ("check",),
+    "stages.demo": ("demo",),
     "stages.pipeline": ("Lift",),
     "stages.start": ("capture", "lift"),
 }

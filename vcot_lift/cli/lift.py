@@ -1,4 +1,4 @@
-"""The commands `lift` and `capture`."""
+"""The commands `lift`, `demo` and `capture`."""
 
 from __future__ import annotations
 
@@ -111,6 +111,21 @@ def lift(
     print(_describe(lifted), file=sys.stderr)
     if lifted.failure:
         raise ToolFailure(f"{lifted.failure}\nThe lift that was written is the best made until then.")
+
+
+def demo(verus: VerusOption = None, as_json: JsonOption = False) -> None:
+    """Lift a small program that comes with vcot-lift. It works without Verus."""
+    from vcot_lift.stages import output as outputs
+    from vcot_lift.stages.demo import demo
+
+    with progress("Lifting"):
+        lifted = demo(verus=verus)
+    if as_json:
+        print_json(outputs.as_record(lifted))
+    else:
+        sys.stdout.buffer.write(outputs.printed(lifted, diff=False))
+    sys.stdout.flush()
+    print(_describe(lifted), file=sys.stderr)
 
 
 def _with_transcript(settings: ModelSettings | None, path: Path, others: list[Path | None]) -> ModelSettings:

@@ -34,6 +34,7 @@ app.command(cls=VerusCommand)(explain.trim)
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(bench.app, name="bench")
 app.add_typer(spec.app, name="spec")
+app.command()(lift.demo)
 app.command()(setup.doctor)
 app.command()(setup.install_verus)
 
