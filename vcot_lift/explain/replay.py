@@ -24,7 +24,7 @@ from vcot_lift.smt.terms import FALSE
 
 # Nonlinear arithmetic can run for minutes on a small budget. Other search is ten times faster than this.
 _UNITS_A_MILLISECOND = 300
-_NEVER = 2**32 - 1
+_GRACE, _NEVER = 5000, 2**32 - 1  # milliseconds; a busy machine must not change a verdict
 _STOPPED = re.compile("canceled|timeout")
 
 _Wording = Callable[[Assume], str]
@@ -161,7 +161,7 @@ class _Session:
 
     def check(self, query: Query, commands: list[str], budget: int, named: Mapping[str, Ground]) -> Outcome:
         declarations = tuple(command for command in query.preamble if sexp.head(command) != "assert")
-        timeout = f"(set-option :timeout {budget // _UNITS_A_MILLISECOND + 1000 if budget else _NEVER})"
+        timeout = f"(set-option :timeout {budget // _UNITS_A_MILLISECOND + _GRACE if budget else _NEVER})"
         budget = min(filter(None, (budget, query.rlimit)), default=0)
         if self.solver.check(declarations, (*commands, timeout), budget) is not Verdict.UNSAT:
             stopped = _STOPPED.search(self.solver.ask("(get-info :reason-unknown)"))

@@ -21,7 +21,7 @@ class _Standard(NamedTuple):
 
 
 _HOLDS = _Standard(10, 1_000_000)  # where Z3 finds no proof, it may search for minutes
-_CHEAP = _Standard(2, 100_000)
+_CHEAP = _Standard(3, 150_000)  # the margin is half a percent of what Verus allows by default
 _STURDY = _CHEAP._replace(seeds=(0, 1, 2))
 
 
