@@ -107,7 +107,7 @@ def _next_steps(record: Record, lift: str) -> Iterator[Example]:
     """One example for each step that is not inside another."""
     source, written = Source(lift), 0
     # A step may call a new lemma, so show all from the first function that changed.
-    first = source.function_at(len(commonprefix([record.source, lift])))
+    first = source.function_at(len(commonprefix([record.source, lift])))  # noqa: RUF071 (these are texts, not paths)
     opening = first.start if first else 0
     for step in sorted(record.steps, key=lambda step: step.line):
         start, end = _extent(source, step.line, step.text)

@@ -14,6 +14,8 @@ from pydantic import BaseModel, ValidationError
 from vcot_lift.errors import BadInput, ToolFailure
 from vcot_lift.files import write_atomic
 
+MAX_LINE_BYTES = 64 * 2**20
+
 Row = TypeVar("Row", bound=BaseModel)
 
 
@@ -112,7 +114,9 @@ def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
     try:
         with path.open("rb") as file:
             offset = 0
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+                if len(line) > MAX_LINE_BYTES:
+                    raise BadInput(f"{path}, line {number}: longer than {MAX_LINE_BYTES >> 20} MiB")
                 if line.decode("utf-8-sig", "replace").strip():
                     yield number, offset, line
                 offset += len(line)
@@ -142,4 +146,6 @@ def _is_torn(line: bytes) -> bool:
         json.loads(line)
     except ValueError:
         return True
+    except RecursionError:  # no row of ours nests so deep
+        pass
     return False
