@@ -14,6 +14,7 @@ FIXTURES = Path(__file__).parents[2] / "fixtures"
 STEPS = {
     "attributes.rs": ["proof_decl! { let ghost mid_v = v@; }", "assert(v@[1] == 2);"],
     "breaking.rs": ["assert(slots@[at as int] < 100); // by the precondition"],
+    "choice.rs": ["assert(in_range(links) && links.len() == n); // by how it was chosen"],
     "clamp.rs": [
         "let ghost old_levels = levels@;",
         "assert forall|k: int| 0 <= k < i + 1 implies #[trigger] levels@[k] <= ceiling by {",

@@ -34,12 +34,19 @@ class Arguer:
         """The goal may also assume what is `ahead`."""
         evidence = self._evidence
         scope = scope.declaring(evidence.sorts).assuming(evidence.links)
-        return (
-            self._prove(
-                implies(map(evidence.flagged, ahead), evidence.goal), scope, evidence.lemmas, anyhow=True
-            )
-            or ()
-        )
+        chosen = () if self._small else self._authors_choices(scope)
+        scope = scope.assuming(step.claim for step in chosen)
+        goal = implies(map(evidence.flagged, ahead), evidence.goal)
+        return chosen + (self._prove(goal, scope, evidence.lemmas, anyhow=True) or ())
+
+    def _authors_choices(self, scope: Scope) -> Steps:
+        """Say first what an author's `choose` gave, or every later step would have to derive it again."""
+        steps = []
+        for fact in self._evidence.facts:
+            claim = fact.occurrence and fact.occurrence.chosen
+            if claim and not self._witnesses_in(claim) and scope.knowing(self._needs).proves([claim]):
+                steps.append(Assert(claim, (fact,)))
+        return tuple(steps)
 
     def _witnesses_in(self, term: Term) -> frozenset[Term]:
         mentioned = self._witnesses.intersection(subterms(self._evidence.unflagged(term)))

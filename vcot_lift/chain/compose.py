@@ -92,7 +92,7 @@ class Composer:
         return merged(steps, self.ledger.boxes.is_integer) if merge else steps
 
     def _writable(self, steps: Steps) -> Steps:
-        return writable(Placed(self.point, steps))
+        return without_idle_choices(writable(Placed(self.point, steps)))
 
     def _refine(self, goal: Term, context: Context, derivation: Derivation) -> Steps:
         """Z3 may prove a step of ours by another route than it took for the whole. That is lifted in turn."""

@@ -17,7 +17,7 @@ from vcot_lift.proof.parse import Inference
 from vcot_lift.proof.prover import Derivation
 from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.obligations import Assume, Obligation, assumptions
-from vcot_lift.smt.terms import Term, conjuncts, instantiate, negate, rewrite, substitute, subterms
+from vcot_lift.smt.terms import Term, conjoin, conjuncts, instantiate, negate, rewrite, substitute, subterms
 
 _SKOLEM = re.compile(r"\|?(?P<variable>[^!]+!?)!(?:skolem_(?P<qid>.+)!)?(?P<number>\d+)\|?")
 
@@ -38,6 +38,16 @@ class Occurrence:
     def universal(self) -> bool:
         """Whether Z3 instantiates this quantifier. Otherwise it skolemises it."""
         return (self.formula.op == "forall") == self.holds
+
+    @property
+    def chosen(self) -> Term | None:
+        """If this is the premise of the axiom behind a `choose`, what it then says of the chosen value."""
+        promised = negate(self.conditions[-1]) if self.in_choose and self.conditions else None
+        if promised is None or len(promised.variables) != 1:
+            return None
+        *parts, equation = conjuncts(promised.body)
+        stated = conjoin(part for part in parts if part.op != "has_type")
+        return substitute(stated, {equation.args[1]: equation.args[0]})
 
     def within(self, formula: Term, holds: bool, *conditions: Term) -> Occurrence:
         flat = (part for condition in conditions for part in conjuncts(condition))

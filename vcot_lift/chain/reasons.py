@@ -18,6 +18,8 @@ def reason_for(fact: Fact, log: Log, body: Body | None) -> Reason:
     occurrence = fact.occurrence
     if occurrence is None or axiom is not None:
         return Reason("other", "")
+    if occurrence.in_choose:
+        return Reason("definition", "how it was chosen")
     if occurrence.in_goal:
         return Reason("goal", "")
     if occurrence.origin is None:
