@@ -61,17 +61,12 @@ def is_subsequence(original: str, lifted: str) -> bool:
     return all(character in remaining for character in original)
 
 
-def warnings(run: Run) -> int:
-    return sum(diagnostic.level == "warning" and bool(diagnostic.spans) for diagnostic in run.diagnostics)
-
-
 def instabilities(verus: Verus, path: Path, output: Path, lift: list[str | Path], checked: Run) -> list[str]:
-    """What differs under a second run, a second lift, or other solver seeds."""
+    """What differs under a second lift, or other solver seeds."""
     found = []
-    for fault, program in (("not repeatable", path), ("grows when lifted again", output)):
-        if subprocess.run([*lift, program], capture_output=True).stdout != output.read_bytes():
-            found.append(fault)
-    if warnings(checked) > warnings(run_verus(verus, Crate(path), timeout=SECONDS)):
+    if subprocess.run([*lift, output], capture_output=True).stdout != output.read_bytes():
+        found.append("grows when lifted again")
+    if checked.warnings > run_verus(verus, Crate(path), timeout=SECONDS).warnings:
         found.append("new warning")
     for seed in SEEDS:
         args = ("--smt-option", f"smt.random_seed={seed}")
@@ -86,9 +81,18 @@ def measure(verus: Verus, path: Path, folder: Path, options: argparse.Namespace)
     if status:
         return None
     output, report = folder / path.name, folder / f"{path.stem}.json"
-    lift: list[str | Path] = [COMMAND, "lift", "--verus", verus.path, "--detail", options.detail]
-    seconds, megabytes, status = timed([*lift, path, "-o", output, "--report", report])
-    if status:
+    lift: list[str | Path] = [
+        COMMAND,
+        "lift",
+        "--verus",
+        verus.path,
+        "--detail",
+        options.detail,
+        "--no-cache",
+    ]
+    seconds, megabytes, status = timed([*lift, path, "-o", output])
+    again = subprocess.run([*lift, path, "--report", report], capture_output=True)
+    if status := status or again.returncode:
         return Row(
             path.stem, False, False, 0, 0, 0, {}, (0, 0), seconds / plain, megabytes, [f"exit {status}"]
         )
@@ -97,6 +101,8 @@ def measure(verus: Verus, path: Path, folder: Path, options: argparse.Namespace)
     (logs := folder / "logs" / path.stem).mkdir(parents=True, exist_ok=True)
     for name, text in checked.logs.items():
         (logs / name).write_text(text, encoding="utf-8")
+    faults = [] if again.stdout == output.read_bytes() else ["not repeatable"]
+    faults += instabilities(verus, path, output, lift, checked) if options.stability else []
     original, lifted = read_text(path), read_text(output)
     return Row(
         name=path.stem,
@@ -109,7 +115,7 @@ def measure(verus: Verus, path: Path, folder: Path, options: argparse.Namespace)
         opaque=(summary["opaque_before"], summary["opaque_after"]),
         ratio=seconds / plain,
         megabytes=megabytes,
-        faults=instabilities(verus, path, output, lift, checked) if options.stability else [],
+        faults=faults,
     )
 
 

@@ -1,4 +1,4 @@
-"""Time proof text to DAG against a Lark grammar with one token per atom, and on a proof ten times as long.
+"""Time proof text to DAG against a Lark grammar with one token per atom, and on a much longer proof.
 
     python benchmarks/parsing.py
 
@@ -50,7 +50,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def main() -> None:
     sexp.prepare()
-    for holes in (7, 8, 9):
+    for holes in (7, 8):
         text = pigeonhole_proof(holes)
         ours = seconds(lambda text=text: dependency_graph(parse_proof(text)))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -1,9 +1,10 @@
-"""Lift generated crates of 50 and 500 functions, and compare their time and memory.
+"""Lift generated crates of 50 and 500 functions, and compare their time and memory. Then lift
+the smaller again after editing one function.
 
 python benchmarks/scaling.py
 """
 
-import json
+import os
 import tempfile
 from pathlib import Path
 
@@ -29,25 +30,27 @@ fn fill_{n}(v: &mut Vec<u64>)
 """
 
 
-def measure(folder: Path, functions: int) -> tuple[float, float]:
-    path, report = folder / f"crate_{functions}.rs", folder / "report.json"
-    body = "".join(FUNCTION.format(n=n) for n in range(functions))
+def measure(path: Path, functions: int, edited: bool = False) -> tuple[float, float]:
+    body = "".join(FUNCTION.format(n=n) for n in range(functions)).replace("i += 1", "i = i + 1", edited)
     path.write_text(f"use vstd::prelude::*;\nverus! {{{body}}}\n", encoding="utf-8")
+    output = path.with_name("lifted.rs")
     plain, _, _ = timed([require_verus().path, "--crate-type=lib", path])
-    seconds, megabytes, status = timed([COMMAND, "lift", path, "--report", report])
+    seconds, megabytes, status = timed([COMMAND, "lift", path, "-o", output])
     if status:
         raise SystemExit(f"the lift of {functions} functions ended with status {status}")
-    summary = json.loads(report.read_bytes())["summary"]
     print(
-        f"{functions} functions: {seconds / plain:.1f} plain Verus runs, {megabytes:.0f} MB,"
-        f" {summary['steps']} steps, {summary['skipped']} obligations skipped"
+        f"{functions} functions{', one edited' * edited}: {seconds / plain:.1f} plain Verus runs,"
+        f" {megabytes:.0f} MB, {output.read_text(encoding='utf-8').count('assert')} assertions"
     )
     return seconds, megabytes
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        small, large = (measure(Path(folder), functions) for functions in (50, 500))
+        os.environ["XDG_CACHE_HOME"] = folder
+        small = measure(Path(folder, "small.rs"), 50)
+        measure(Path(folder, "small.rs"), 50, edited=True)
+        large = measure(Path(folder, "large.rs"), 500)
     print(f"500 against 50: {large[0] / small[0]:.1f} times the time, {large[1] / small[1]:.1f} the memory")
 
 

@@ -32,7 +32,7 @@ BudgetOption = Annotated[
 ]
 MaxTokensOption = Annotated[int, typer.Option(metavar="TOKENS", min=1, help="The longest reply.")]
 RoundsOption = Annotated[int, typer.Option(metavar="N", min=1, help="How often the model may start anew.")]
-CacheOption = Annotated[bool, typer.Option(help="Keep replies, and answer a repeated question from them.")]
+CacheOption = Annotated[bool, typer.Option(help="Keep results, and use them when the work repeats.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 TimeoutOption = Annotated[
     float | None,

@@ -99,6 +99,7 @@ def lift(
             model=settings,
             rounds=rounds,
             remeasure=bool(report or as_json),
+            cache=cache and not (report or as_json),
         )
     if report:
         outputs.write_report(lifted, report)

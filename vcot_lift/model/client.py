@@ -10,10 +10,11 @@ from typing import Any, Self, TypeVar
 import anthropic
 from pydantic import BaseModel, ValidationError
 
+from vcot_lift.cache import Cached
 from vcot_lift.model import batches
 from vcot_lift.model.errors import ModelError, TooLarge, UnreadableReply
 from vcot_lift.model.prompts import Prompt
-from vcot_lift.model.records import CachedReply, Transcript
+from vcot_lift.model.records import Transcript
 from vcot_lift.model.service import Reply, Service
 from vcot_lift.model.settings import ModelSettings
 from vcot_lift.model.usage import Usage
@@ -52,7 +53,7 @@ class Model:
         The service closes every object of a schema, so use lists of records, never `dict` fields.
         """
         request = _request(self.settings.model, prompt, schema)
-        cached = CachedReply([self._service.address, request]) if self.settings.cache else None
+        cached = Cached("replies-v1", [self._service.address, request]) if self.settings.cache else None
         if cached and (text := cached.read()):
             with suppress(UnreadableReply):
                 answer = _parse(text, schema)

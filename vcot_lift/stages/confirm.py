@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -14,7 +15,7 @@ from vcot_lift.stages.draft import Draft, steps_of
 from vcot_lift.stages.request import Request
 from vcot_lift.verus import gate
 from vcot_lift.verus.capture import LOGS
-from vcot_lift.verus.run import Crate, Run
+from vcot_lift.verus.run import Crate, Run, TimedOut
 from vcot_lift.verus.syntax import Source
 from vcot_lift.verus.toolchain import Verus
 
@@ -62,6 +63,18 @@ def confirm(
             return run if logs else None
         for steps, why in blamed:
             draft.withdraw(steps, why)
+
+
+def accepts(edits: list[gate.Edit], request: Request, verus: Verus, original: Run, deadline: float) -> bool:
+    """Whether the gate passes `edits` as they are, with no new warning."""
+    if not edits:
+        return True
+    request.progress("Confirming the lift with Verus")
+    seconds = deadline - time.monotonic()
+    with suppress(TimedOut):
+        verdict = gate.check(verus, request.crate, edits, checked_before=original.functions, timeout=seconds)
+        return verdict.passed and verdict.run is not None and verdict.run.warnings <= original.warnings
+    return False
 
 
 def _what_to_verify(draft: Draft, request: Request, original: Run) -> tuple[Crate, Collection[str]]:

@@ -18,11 +18,7 @@ class Draft:
     def __init__(self, program: Program, chains: list[Chain]) -> None:
         self.program, self.chains = program, chains
         self.withdrawn = 0
-        self.files = self._write()
-
-    @property
-    def edits(self) -> list[Edit]:
-        return [Edit(self.program.folder / f, self.program.source(f), e.text) for f, e in self.files.items()]
+        self._write()
 
     def steps_at(self, file: str, start: int, end: int) -> list[Step]:
         """The steps written on, or needing a snapshot on, a stretch of the lifted text."""
@@ -46,15 +42,17 @@ class Draft:
                 remaining = {fact for step in after for fact in step.facts}
                 for fact in (fact for step in before for fact in step.facts if fact not in remaining):
                     fact.status, fact.why = Status.MISSING, why
-        self.files = self._write()
+        self._write()
 
-    def _write(self) -> dict[str, Edited]:
+    def _write(self) -> None:
         writers: dict[str, Writer] = {}
         for chain in self.chains:
             for part in chain.placed:
                 body = part.point.body
                 writers.setdefault(body.file, Writer(body.source)).add(part)
-        return {file: writer.edited() for file, writer in writers.items()}
+        self.files: dict[str, Edited] = {file: writer.edited() for file, writer in writers.items()}
+        folder, source = self.program.folder, self.program.source
+        self.edits = [Edit(folder / file, source(file), edited.text) for file, edited in self.files.items()]
 
 
 def steps_of(chains: Iterable[Chain]) -> Iterable[Step]:

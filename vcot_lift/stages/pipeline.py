@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,12 +12,15 @@ from typing import TYPE_CHECKING
 from vcot_lift.chain.chains import build_chains
 from vcot_lift.chain.facts import Status
 from vcot_lift.decompile.program import Program
+from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
 from vcot_lift.proof.prover import Prover
-from vcot_lift.stages.confirm import confirm
+from vcot_lift.smt.log import Query
+from vcot_lift.stages.confirm import accepts, confirm
 from vcot_lift.stages.draft import Draft
 from vcot_lift.stages.report import Assurance, Report, Summary, build_report, summarise
 from vcot_lift.stages.request import Request
+from vcot_lift.stages.reuse import LastLift
 from vcot_lift.stages.verdicts import Round, fact_ids, verdicts
 from vcot_lift.stages.workshop import Workshop
 from vcot_lift.verus.capture import Capture, load_capture
@@ -41,6 +45,7 @@ class Lift:
     z3: Path = field(repr=False)
     workshop: Workshop | None = field(default=None, repr=False)  # None without Verus
     improved: Improved | None = field(default=None, repr=False)  # None without a model
+    reused: Summary | None = field(default=None, repr=False)  # if `draft` lacks functions that the cache had
 
     @property
     def text(self) -> str:
@@ -55,10 +60,14 @@ class Lift:
 
     @cached_property
     def summary(self) -> Summary:
-        return self.report.summary if self.improved else summarise(self.draft, self.status)
+        if self.improved:
+            return self.report.summary
+        return self.reused or summarise(self.draft.chains, self.status, self.draft.withdrawn)
 
     @cached_property
     def report(self) -> Report:
+        if self.request.reuses:
+            raise BadInput("a lift that may use the cache has no report; leave out `cache=True`")
         report = build_report(self.draft, self.status, self.request.detail, z3_version(self.z3))
         report = replace(report, rounds=[self._first_round()])
         return self.improved.added_to(report) if self.improved else report
@@ -80,13 +89,25 @@ def run_pipeline(request: Request, verus: Verus | None, original: Run | None) ->
     deadline, search_deadline = request.deadline(original), request.deadline(original, _SHARE_FOR_SEARCH)
     program = Program(Capture.of(crate, original) if original else load_capture(crate), crate.folder)
     z3 = find_z3(verus)
-    with Prover(z3, search_deadline) as prover:
-        chains = build_chains(
-            program, prover, request.detail, lambda q: request.selects(q.function), request.progress
-        )
-    request.require_found(chains)
-    draft = Draft(program, chains)
+    sources = [crate.folder / file for file in program.capture.sources]
+
+    def search(wanted: Callable[[Query], bool]) -> Draft:
+        with Prover(z3, search_deadline) as prover:
+            return Draft(program, build_chains(program, prover, request.detail, wanted, request.progress))
+
+    last = LastLift(program, request, z3_version(z3)) if request.reuses and original else None
+    if last and last.entries and verus and original:
+        draft = search(last.lacks)
+        if (whole := last.completed(draft)) and accepts(whole.edits, request, verus, original, deadline):
+            last.keep(whole)
+            files = {edit.path: edit.text for edit in whole.edits}
+            return Lift("verified", files, sources, request, draft, z3, reused=whole.summary)
+        last.entries.clear()
+    draft = search(lambda query: request.selects(query.function))
+    request.require_found(draft.chains)
     confirmed = confirm(draft, request, verus, original, deadline)
+    if last:
+        last.keep_draft(draft)
     workshop = Workshop(draft, request, verus, original, confirmed, z3) if verus and original else None
     improved = None
     if request.model:
@@ -94,6 +115,5 @@ def run_pipeline(request: Request, verus: Verus | None, original: Run | None) ->
 
         improved = improve(workshop, request.model, deadline if request.timeout else math.inf)
     files = {edit.path: edit.text for edit in draft.edits} | (improved.files if improved else {})
-    sources = [crate.folder / file for file in program.capture.sources]
     status: Assurance = "verified" if original else "solver-checked"
     return Lift(status, files, sources, request, draft, z3, workshop, improved)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Literal
 
 from vcot_lift import __version__
@@ -45,6 +45,14 @@ class Summary:
     steps: int
     steps_withdrawn: int
     facts: dict[str, int]  # by status
+
+    @staticmethod
+    def total(parts: list[Summary]) -> Summary:
+        counts = {
+            f.name: sum(getattr(part, f.name) for part in parts) for f in fields(Summary) if f.type == "int"
+        }
+        facts = {str(status): sum(part.facts[status] for part in parts) for status in Status}
+        return Summary(status=parts[0].status, facts=facts, **counts)
 
 
 @dataclass(frozen=True)
@@ -138,8 +146,7 @@ class Report:
     model: ModelRecord | None = None
 
 
-def summarise(draft: Draft, status: Assurance) -> Summary:
-    chains = draft.chains
+def summarise(chains: list[Chain], status: Assurance, withdrawn: int = 0) -> Summary:
     statuses = Counter(fact.status for chain in chains for fact in chain.facts)
     return Summary(
         status=status,
@@ -148,7 +155,7 @@ def summarise(draft: Draft, status: Assurance) -> Summary:
         opaque_after=sum(is_opaque(chain.leap_after) for chain in chains),
         skipped=sum(bool(chain.skipped) for chain in chains),
         steps=sum(1 for _ in steps_of(chains)),
-        steps_withdrawn=draft.withdrawn,
+        steps_withdrawn=withdrawn,
         facts={str(status): statuses[status] for status in Status},
     )
 
@@ -160,7 +167,8 @@ def build_report(draft: Draft, status: Assurance, detail: Detail, z3_version: st
     serving = {step: record for chain, record in obligations.items() for step in steps_of([chain])}
     versions = {"vcot-lift": __version__, "verus": draft.program.capture.verus_version, "z3": z3_version}
     steps = [step for file in draft.files for step in _steps(draft, file, serving, facts)]
-    return Report(FORMAT, versions, detail, summarise(draft, status), list(obligations.values()), steps)
+    summary = summarise(draft.chains, status, draft.withdrawn)
+    return Report(FORMAT, versions, detail, summary, list(obligations.values()), steps)
 
 
 def locate(chain: Chain) -> tuple[str, int]:

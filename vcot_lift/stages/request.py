@@ -26,6 +26,11 @@ class Request:
     model: ModelSettings | None = None
     rounds: int = ROUNDS
     remeasure: bool = False  # whether a report judges the lift by the lifted program's own proofs
+    cache: bool = False  # whether unchanged functions may keep the steps of the crate's last lift
+
+    @property
+    def reuses(self) -> bool:
+        return self.cache and not (self.model or self.functions or self.modules)
 
     def selects(self, function: str) -> bool:
         """Whether a function, given by its whole path, is to be lifted."""

@@ -32,13 +32,15 @@ def lift(
     model: ModelSettings | str | None = None,
     rounds: int = ROUNDS,
     remeasure: bool = False,
+    cache: bool = False,
 ) -> Lift:
     """Write out Z3's reasoning for a Verus file, crate root or Cargo package. No file is changed.
 
     Raises `Refused` if the program does not verify, `BadInput` if it cannot be read, and `ToolFailure`
     if there is neither Verus nor a capture, or a tool fails. If a `model` fails, the best lift so far
     is returned, and its `failure` says why. With `remeasure`, the report's verdicts come from the lifted
-    program's own proofs, which takes longer.
+    program's own proofs, which takes longer. With `cache`, functions that have not changed since the last
+    lift keep their steps, and the result has a `summary` but no `report`.
     """
     crate = Crate(Path(path), tuple(verus_args))
     request = Request(
@@ -52,6 +54,7 @@ def lift(
         model=ModelSettings(model) if isinstance(model, str) else model,
         rounds=rounds,
         remeasure=remeasure,
+        cache=cache,
     )
     found = find_verus(verus)
     progress(f"Verifying {crate.root}")

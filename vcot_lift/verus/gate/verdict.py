@@ -27,6 +27,10 @@ class Edit:
         return Source(self.text)
 
     def check_tokens(self) -> Refusal | None:
+        return self._refusal
+
+    @cached_property
+    def _refusal(self) -> Refusal | None:
         try:
             return check_tokens(self.original, self.candidate)
         except SyntaxFault as fault:
