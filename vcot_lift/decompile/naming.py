@@ -90,15 +90,19 @@ class Namer:
             if part not in self._named:
                 own = self._compose(part, [self._named[arg] for arg in part.args])
                 best = self._best.get(classes.admit(part))
-                if part.op == VEC_LEN and not (own and own.direct):  # a snapshot holds a vector's view
-                    self.name(viewed := length_of_view(part))
-                    own = self._named[viewed] or own
+                own, best = self._by_view(own), self._by_view(best)
                 handicap = _FAMILIAR if own and own.direct and part.op not in CLIPS else 0
                 if best and (own is None or best.cost + handicap < own.cost):
                     own = best._replace(direct=False)
                 self._named[part] = own or self._otherwise(part)
         named = self._named[plain]
         return folded(named.term) if named and named.cost <= _LARGEST else None
+
+    def _by_view(self, named: _Named | None) -> _Named | None:
+        """A snapshot holds a vector's view, so an earlier length is the view's."""
+        if named and named.term.op == VEC_LEN and not named.direct:
+            return _Named(named.cost + 1, length_of_view(named.term), False)
+        return named
 
     def _plain(self, term: Term) -> Term:
         return rewrite(self._boxes.plain(term), self._abbreviations.fold, self._folded)
