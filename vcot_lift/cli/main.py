@@ -1,5 +1,6 @@
 """The `vcot-lift` program: its list of commands, and how each way of failing ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -59,6 +60,7 @@ def _options(
 
 def main() -> None:
     """Run the command line."""
+    gc.set_threshold(50_000)  # proofs are many small objects that stay, and scanning them costs a seventh
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _stop)
@@ -73,6 +75,8 @@ def main() -> None:
         _end_for_closed_pipe()
     except OSError as error:
         _fail(ToolFailure(error))
+    except MemoryError:
+        _fail(ToolFailure("out of memory"))
     except SystemExit as ending:
         # Typer turns a closed pipe into status 1, which here would say "the answer is no".
         if isinstance(ending.__context__, BrokenPipeError):
