@@ -9,10 +9,12 @@ from pathlib import Path
 from vcot_lift.errors import BadInput, ToolFailure
 
 MAX_TEXT_BYTES = 256 * 2**20
+MAX_SOURCE_BYTES = 8 * 2**20  # Rust takes about a hundred times its size once it is read as tokens
 
 
-def read_text(path: Path, *, limit: int = MAX_TEXT_BYTES) -> str:
+def read_text(path: Path, *, limit: int | None = None) -> str:
     """The text of a UTF-8 file, with its BOM and line ends as they are."""
+    limit = limit or (MAX_SOURCE_BYTES if path.suffix == ".rs" else MAX_TEXT_BYTES)
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)

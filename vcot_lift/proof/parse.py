@@ -33,9 +33,11 @@ class Inference:
         """The instance's terms for `quant-inst`; the theory and its hints for `th-lemma`."""
         return [index.term() for index in self._indices]
 
+    @sexp.expecting("Z3's proof")
     def quantifier(self) -> Node:
         """What a `quant-inst` instantiates. It concludes `(or (not quantifier) instance)`."""
-        assert self._conclusion is not None
+        if self._conclusion is None:
+            raise BadInput("a `quant-inst` of Z3's proof has no conclusion")
         node = self._conclusion.resolved()
         while (parts := node.split())[0] in ("or", "not"):
             node = parts[1][0].resolved()

@@ -20,6 +20,7 @@ _QID = re.compile(r":qid\s+([^\s()]+)")
 _CLOSURE = re.compile(r":pattern\s+\(\s*\(\s*%%apply%%\d+\s+\(?\s*(%%lambda%%\d+)")
 _RLIMIT = re.compile(r":rlimit\s+(\d+)")
 _DECLARED = re.compile(r"\(declare-(?:fun|const)\s+(\S+)")
+reading_log = sexp.expecting("Verus's SMT log")
 
 
 class Signature(NamedTuple):
@@ -47,16 +48,19 @@ class Query:
     rlimit: int
 
     @cached_property
+    @reading_log
     def formula(self) -> Term:
         """What must be valid. The last assertion of a query is its negation."""
         return read_term(self.preamble[-1]).args[0].args[0]
 
     @cached_property
+    @reading_log
     def given(self) -> list[Term]:
         """What holds on entry: preconditions, type invariants and fuel."""
         return [read_term(text).args[0] for text in self.preamble[:-1] if sexp.head(text) == "assert"]
 
     @cached_property
+    @reading_log
     def constants(self) -> dict[str, str]:
         """The sort of each local constant."""
         declared = [sexp.items(text) for text in self.preamble if sexp.head(text) == "declare-const"]
@@ -117,6 +121,8 @@ class Log:
                     self.declarations[declared[1]] = Command(text, kind, owner)
                 elif operation == "assert" and (closure := _CLOSURE.search(text)):
                     self.closures.setdefault(closure[1], text)
+        if local is not None and not checked:
+            raise BadInput("it ends inside a query")
 
     @cached_property
     def _stating(self) -> dict[str, list[int]]:
@@ -126,6 +132,7 @@ class Log:
                 index.setdefault(qid, []).append(position)
         return index
 
+    @reading_log
     def axioms(self, qid: str) -> list[Term]:
         """The background assertions that hold a quantifier with this id."""
         positions = self._stating.get(qid, [])
@@ -138,6 +145,7 @@ class Log:
         return self.commands[positions[0]] if (positions := self._stating.get(qid)) else None
 
     @cached_property
+    @reading_log
     def constructors(self) -> dict[str, tuple[str, dict[str, str]]]:
         """For each datatype constructor: its sort, and the sort of each raw accessor in field order."""
         found = {}
@@ -159,6 +167,7 @@ class Log:
             known |= {accessor: Signature((sort,), result) for accessor, result in fields.items()}
         return known
 
+    @reading_log
     def signature(self, symbol: str) -> Signature | None:
         if symbol not in self._signatures and symbol in self.declarations:
             *_, parameters, result = sexp.items(self.declarations[symbol].text)

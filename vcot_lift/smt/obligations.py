@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
-from vcot_lift.smt.log import LABEL, Query
+from vcot_lift.smt.log import LABEL, Query, reading_log
 from vcot_lift.smt.terms import FALSE, TRUE, Term, conjoin, disjoin
 
 _SWITCH = "%%switch_label%%"
@@ -61,6 +61,7 @@ class Obligation:
         return self.message == "assertion failed"
 
 
+@reading_log
 def statements(query: Query) -> list[Assume | Obligation]:
     """The query's assumptions and obligations, in program order."""
     found: list[Assume | Obligation] = []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple, TypeAlias
@@ -10,6 +11,9 @@ from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
 
 from vcot_lift.errors import BadInput
+
+MAX_NESTING = 100_000
+"""How deep lists may nest. A run of Z3's `let`s counts as one level."""
 
 
 class Chain(NamedTuple):
@@ -50,6 +54,8 @@ class _Closings(PostLex):
                 if token.type == "LETS":
                     token.value = _patterns().binding.findall(token)
                 owed += {"_OPEN": [1], "LETS": [len(token.value)]}.get(token.type, [])
+                if len(owed) > MAX_NESTING:
+                    raise BadInput(f"line {token.line}: lists nest more than {MAX_NESTING:,} deep")
                 yield token
                 continue
             closing = token.count(")")
@@ -96,6 +102,17 @@ def parse(text: str) -> list[Sexp]:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             raise BadInput("the text ends inside a list") from None
         raise BadInput(f"line {error.line}, column {error.column} is not part of an S-expression") from None
+
+
+@contextmanager
+def expecting(what: str) -> Iterator[None]:
+    """For readers that take lists apart by position and key: any other shape is bad input."""
+    try:
+        yield
+    except (LookupError, ValueError) as error:
+        raise BadInput(f"{what} is damaged, or has a form that this vcot-lift does not know") from error
+    except RecursionError:
+        raise BadInput(f"{what} nests too deeply") from None
 
 
 def is_atom(sexp: Sexp) -> bool:

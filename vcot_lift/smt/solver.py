@@ -9,12 +9,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 
 from vcot_lift import processes
 from vcot_lift.errors import ToolFailure
 
 _END = "vcot-lift: end of answer"
+_MAX_LINES = 3_000_000  # of one answer
 
 
 class Verdict(StrEnum):
@@ -84,12 +86,15 @@ class Solver(ExitStack):
         self._send(f'{command}\n(echo "{_END}")')
         assert self._process.stdout is not None
         lines: list[str] = []
-        for line in self._process.stdout:
+        for line in islice(self._process.stdout, _MAX_LINES):
             if line.startswith(_END):
                 if error := next((line for line in lines if line.startswith("(error")), None):
                     raise Rejected(f"Z3 answered {error.strip()[:300]}")
                 return "".join(lines)
             lines.append(line)
+        if len(lines) == _MAX_LINES:
+            processes.kill(self._process)
+            raise Crashed(f"Z3's answer is longer than {_MAX_LINES:,} lines")
         if time.monotonic() >= self._deadline:
             raise OutOfTime
         raise Crashed(f"Z3 ended with status {self._process.wait()} and gave no answer")

@@ -102,7 +102,7 @@ def read_records(path: Path) -> dict[str, list[dict[str, Any]]]:
         for record in records:
             if "input" in record:
                 by_function.setdefault(str(record["function"]), []).append(record)
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise BadInput(f"{path} is not a suite that this version can read: {error}") from None
     return by_function
 

@@ -21,11 +21,12 @@ from vcot_lift.verus.run import Crate, Run, start_verus
 from vcot_lift.verus.toolchain import VERUS_MISSING, Verus, find_z3, z3_version
 
 FORMAT = 1
-MAX_BYTES = 1 << 30
+MAX_BYTES = 256 * 2**20
 LOGS = ("smt", "vir-sst", "vir-option=no_type")
 FIRST_RUN_SECONDS = 240
 _FIRST_CARGO_RUN_SECONDS = 3600  # it may have to build every dependency
 _QUERY_FILE = re.compile(r"^;; (.+):\d+:\d+: \d+:\d+ \(#\d+\)$", re.MULTILINE)
+_PATH_ATTRIBUTE = re.compile(rb"#\[\s*path\s*=")
 # Spans in libraries name the folders of the machine, and often its user. A capture is made to be shared.
 _OUTSIDE_FOLDER = re.compile(r'(?:(?<=")|(?<=;; ))/[^"\n]*(?=/[^/"\n]+\.rs:\d)')
 
@@ -89,7 +90,9 @@ def store_capture(verus: Verus, crate: Crate, timeout: float | None = None) -> P
     run.require_verified(crate.root)
     logs = {name: _OUTSIDE_FOLDER.sub("", log) for name, log in run.logs.items()}
     capture = replace(Capture.of(crate, run), logs=logs, z3_version=z3_version(find_z3(verus)))
-    write_atomic(capture_path(crate), lzma.compress(TypeAdapter(Capture).dump_json(capture)))
+    if len(data := TypeAdapter(Capture).dump_json(capture)) > MAX_BYTES:
+        raise BadInput(f"the capture of {crate.root} would unpack to more than {MAX_BYTES >> 20} MiB")
+    write_atomic(capture_path(crate), lzma.compress(data))
     return capture_path(crate)
 
 
@@ -104,6 +107,8 @@ def load_capture(crate: Crate) -> Capture:
     again = "run `vcot-lift capture` again where Verus is installed"
     if not crate.is_package and crate.root.name not in capture.sources:
         raise BadInput(f"{path} was made from a file with another name; {again}")
+    if (stray := _stray_source(crate, capture)) is not None:
+        raise BadInput(f"{path} names {stray}, which is outside the program's folder")
     for file, digest in capture.sources.items():
         if not (crate.folder / file).is_file() or _hash(crate.folder / file) != digest:
             raise BadInput(f"{path} does not match {crate.folder / file}; {again}")
@@ -112,14 +117,26 @@ def load_capture(crate: Crate) -> Capture:
     return capture
 
 
+def _stray_source(crate: Crate, capture: Capture) -> str | None:
+    """A lift reads and copies what a capture lists. Only the program's own `#[path]` may lead outside."""
+    outside = [file for file in capture.sources if Path(file).is_absolute() or ".." in Path(file).parts]
+    inside = (crate.folder / file for file in capture.sources if file not in outside)
+    if outside and any(path.is_file() and _PATH_ATTRIBUTE.search(path.read_bytes()) for path in inside):
+        outside = [file for file in outside if Path(file).is_absolute() or not file.endswith(".rs")]
+    return next(iter(outside), None)
+
+
 def _read(path: Path) -> Capture:
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        with lzma.open(path) as stored:
-            data = stored.read(MAX_BYTES + 1)
+        with path.open("rb") as stored:
+            unpacker = lzma.LZMADecompressor(memlimit=MAX_BYTES)  # the header alone can ask for gigabytes
+            data = unpacker.decompress(stored.read(MAX_BYTES), MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise BadInput(f"{path} unpacks to more than {MAX_BYTES >> 20} MiB")
+        if not unpacker.eof:  # its checksum comes last
+            raise EOFError
         if (found := TypeAdapter(_Versioned).validate_json(data).format) != FORMAT:
             raise BadInput(
                 f"{path} has capture format {found}, and this vcot-lift reads {FORMAT}; upgrade it"

@@ -22,6 +22,7 @@ _ITEM = re.compile(
 _SPAN = re.compile(r"(.*):(\d+):(\d+): (\d+):(\d+) \(#\d+\)")
 _DECORATIONS = {"Ref": "&", "Box": "Box", "Rc": "Rc", "Arc": "Arc", "Ghost": "Ghost", "Tracked": "Tracked"}
 _PRIMITIVES = {"Array": "array", "Slice": "slice", "StrSlice": "str"}
+reading_sst = sexp.expecting("Verus's SST log")
 
 
 class Type(NamedTuple):
@@ -93,6 +94,7 @@ class Sst:
             end = text.find("\n\n", item.end())
             self._items[item[1], item[2]] = text[item.start() : end if end > 0 else None]
 
+    @reading_sst
     def declaration(self, path: str) -> Declaration | None:
         if path not in self._declarations and (text := self._items.get(("FunctionSst", path))):
             record = _header(text)
@@ -111,6 +113,7 @@ class Sst:
         text = self._items.get(("FunctionSst", path))
         return position(text.split('"', 2)[1]) if text else None
 
+    @reading_sst
     def datatype(self, path: str) -> Datatype | None:
         if (text := self._items.get(("Datatype", path))) is None:
             return None
@@ -122,6 +125,7 @@ class Sst:
             styles={name: variant(record[":ctor_style"]) for name, record in variants.items()},
         )
 
+    @reading_sst
     def check(self, function: str, span: str) -> dict[str, Sexp] | None:
         """The fields of the body of the function, named as in the SMT log, that holds a query's span."""
         named = self._by_last_segment.get(function.rpartition("::")[2], [])
