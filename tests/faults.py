@@ -1,5 +1,7 @@
-"""Broken programs for fault tests, and a way to see that processes have ended."""
+"""Broken programs and captures for fault tests, and a way to see that processes have ended."""
 
+import json
+import lzma
 import subprocess
 import time
 
@@ -14,6 +16,18 @@ def hanging_program(path):
     """A program that never ends, and the file in which it lists itself and its child."""
     pids = path.with_suffix(".pids")
     return script(path, f'sleep 600 &\necho $$ $! > "{pids}.new"\nmv "{pids}.new" "{pids}"\nwait'), pids
+
+
+def change_capture(program, part, change):
+    """Replace one part of a stored capture, and give it a valid checksum again."""
+    stored = program.with_suffix(".rs.vcot")
+    capture = json.loads(lzma.decompress(stored.read_bytes()))
+    capture[part] = change(capture[part])
+    stored.write_bytes(lzma.compress(json.dumps(capture).encode(), preset=0))
+
+
+def change_log(program, name, change):
+    change_capture(program, "logs", lambda logs: logs | {name: change(logs[name])})
 
 
 def eventually(condition, seconds=30):

@@ -82,6 +82,8 @@ def agents(*proposals, checker=thorough_checker, pruner=lambda request: reply({"
     return respond
 
 
+COMMAND = [sys.executable, "-c", "from vcot_lift.cli.main import main; main()"]
+
+
 def cli(*args, **options):
-    program = [sys.executable, "-c", "from vcot_lift.cli.main import main; main()"]
-    return subprocess.run([*program, *map(str, args)], text=True, capture_output=True, **options)
+    return subprocess.run([*COMMAND, *map(str, args)], text=True, capture_output=True, **options)

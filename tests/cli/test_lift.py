@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from faults import all_end, hanging_program, script
+from faults import all_end, change_log, hanging_program, script
 from lifting import cli
 
 import vcot_lift
@@ -14,13 +14,6 @@ from vcot_lift.verus.run import Crate, run_verus
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 CLAMP = (FIXTURES / "clamp.rs").read_text(encoding="utf-8")
-
-
-@pytest.fixture
-def captured(tmp_path, no_verus):
-    for name in ("clamp.rs", "clamp.rs.vcot"):
-        shutil.copy(FIXTURES / name, tmp_path)
-    return tmp_path / "clamp.rs"
 
 
 def refused(program, code, words, *args):
@@ -90,11 +83,9 @@ def test_a_capture_that_cannot_be_read(captured, damage, words):
 
 
 def test_a_capture_cannot_make_z3_write_a_file(captured):
-    stored, target = captured.with_suffix(".rs.vcot"), captured.with_name("written")
-    capture = json.loads(lzma.decompress(stored.read_bytes()))
+    target = captured.with_name("written")
     redirect = f'(set-option :regular-output-channel "{target}")\n(echo "x")\n'
-    capture["logs"] = {name: redirect * name.endswith(".smt2") + log for name, log in capture["logs"].items()}
-    stored.write_bytes(lzma.compress(json.dumps(capture).encode()))
+    change_log(captured, "root.smt2", lambda log: redirect + log)
     assert vcot_lift.lift(captured).summary.steps > 0
     assert not target.exists()
 

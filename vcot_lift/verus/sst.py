@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from vcot_lift.errors import BadInput
 from vcot_lift.smt import sexp
@@ -134,7 +134,8 @@ class Sst:
         if body.strip() in ("", "None"):
             return None
         if body not in self._checks:
-            self._checks = {body: fields(sexp.parse(body)[0]) | _header(text)}  # its queries come together
+            check = _Fields(fields(sexp.parse(body)[0]) | _header(text))
+            self._checks = {body: check}  # its queries come together
         return self._checks[body]
 
     @cached_property
@@ -150,10 +151,15 @@ def _header(function: str) -> dict[str, Sexp]:
     return fields(sexp.parse(f"(_ {function[function.index(':name') : function.index(':attrs')]})")[0])
 
 
+class _Fields(dict[str, Sexp]):
+    def __missing__(self, key: str) -> NoReturn:
+        raise BadInput(f"Verus's SST log has no `{key}` where this vcot-lift expects one")
+
+
 def fields(record: Sexp) -> dict[str, Sexp]:
     """The `:key value` pairs of a struct or a struct-like variant."""
     parts = sexp.items(record)
-    return {key: value for key, value in pairwise(parts) if isinstance(key, str) and key[0] == ":"}
+    return _Fields({key: value for key, value in pairwise(parts) if isinstance(key, str) and key[0] == ":"})
 
 
 def variant(value: Sexp) -> str:
