@@ -126,10 +126,15 @@ class Ledger:
     def _said(self, point: Point, namer: Namer) -> Iterator[Term]:
         yield from (step.claim for part in self.placed if part.point.gap == point.gap for step in part.steps)
         for assumption, under in assumptions(point.past):
-            if assumption.term.op == "=":
-                target, value = assumption.term.args
-                if target.op.startswith("tmp%") and self.boxes.sort(target) == "Bool":
-                    yield from filter(None, (inner.name(value) for inner in (namer, namer.within(under))))
+            if said := self._asserted(assumption.term):
+                yield from filter(None, (inner.name(said) for inner in (namer, namer.within(under))))
+
+    def _asserted(self, assumed: Term) -> Term | None:
+        """`assert(P)` leaves `tmp = P` behind, and `assert(p(x)) by { .. }` just `p(x)`."""
+        if assumed.op == "=":
+            target, value = assumed.args
+            return value if target.op.startswith("tmp%") and self.boxes.sort(target) == "Bool" else None
+        return assumed if assumed.op.endswith(".?") else None
 
 
 def _is_element_range(assumption: Term) -> bool:
