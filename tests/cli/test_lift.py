@@ -139,7 +139,7 @@ def words(text):
 )
 def test_a_file_as_people_save_it_gets_the_same_lift(tmp_path, verus, save):
     assert save(CLAMP) != CLAMP
-    (program := tmp_path / "my clamp-v1.2.rs").write_bytes(save(CLAMP).encode())
+    (program := tmp_path / "my clämp-v1.2.rs").write_bytes(save(CLAMP).encode())
     lifted, clean = vcot_lift.lift(program).text, vcot_lift.lift(FIXTURES / "clamp.rs").text
     assert words(lifted) == words(save(clean))
     assert lifted.count("\r\n") == (lifted.count("\n") if "\r" in save(CLAMP) else 0)

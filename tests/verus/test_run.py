@@ -35,7 +35,9 @@ def places(result):
     return sorted((span.file, span.line) for error in result.errors for span in error.spans if span.primary)
 
 
-@pytest.mark.parametrize(("name", "crate"), [("a-b.rs", "a_b"), ("a b=c/my file.v2.rs", "my_file_v2")])
+@pytest.mark.parametrize(
+    ("name", "crate"), [("a-b.rs", "a_b"), ("a b=c/my file.v2.rs", "my_file_v2"), ("上限.rs", "program")]
+)
 def test_a_run_is_the_same_wherever_the_text_comes_from(verus, tmp_path, name, crate):
     root = write(tmp_path, {name: program()})
     plain = run(verus, root, logs=["smt", "vir-sst"])
@@ -71,6 +73,11 @@ def test_a_program_that_does_not_compile_is_an_answer_not_a_crash(verus, tmp_pat
 def test_an_error_in_a_library_macro_points_at_the_call(verus, tmp_path):
     text = "use vstd::prelude::*;\nverus! {\nfn f() {\n    unreachable!();\n}\n}\n"
     assert places(run(verus, write(tmp_path, {"bad.rs": text}))) == [("bad.rs", 4)]
+
+
+def test_a_panic_in_verus_is_a_tool_failure(verus, tmp_path):
+    with pytest.raises(ToolFailure, match=r"(?s)Verus crashed.*invalid atom"):
+        run(verus, write(tmp_path, {"a.rs": program(name="größer")}), logs=["vir-sst"])
 
 
 def test_no_verify_is_never_verified(verus, tmp_path):

@@ -41,8 +41,7 @@ class Program:
         if self.error:
             raise BadInput(self.error)
         with tempfile.TemporaryDirectory() as folder:
-            # Verus crashes when it logs a file name that is not ASCII.
-            path = Path(folder, re.sub(r"[^\w. -]", "_", Path(self.name).name, flags=re.ASCII))
+            path = Path(folder, re.sub(r"[^\w. -]", "_", Path(self.name).name))
             path.write_bytes(self.text.encode())
             if self.capture:
                 capture_path(Crate(path)).write_bytes(self.capture)

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from vcot_lift import processes
 from vcot_lift.errors import BadInput, Refused, ToolFailure
@@ -193,12 +194,19 @@ def _names(args: Sequence[str]) -> set[str]:
 def _rustc_options(root: Path, args: Sequence[str]) -> Iterator[str]:
     yield "--error-format=json"
     yield f"--remap-path-prefix={root.parent}="
+    if not root.name.isascii():
+        yield f"--remap-path-prefix={root}={_ascii_name(root)}"
     given = _names(args)
     if "--crate-type" not in given:
         # In a library `main` is verified like any other function, so there is no need to look for one.
         yield "--crate-type=lib"
-    if "--crate-name" not in given and not re.fullmatch(r"\w[\w-]*", root.stem):
-        yield "--crate-name=" + re.sub(r"\W", "_", root.stem)
+    if "--crate-name" not in given and not re.fullmatch(r"\w[\w-]*", root.stem, re.ASCII):
+        yield "--crate-name=" + (re.sub(r"\W", "_", root.stem, flags=re.ASCII).strip("_") or "program")
+
+
+def _ascii_name(root: Path) -> str:
+    """Verus panics when it logs any other name, so it is told this one, and its output is put right."""
+    return root.name if root.name.isascii() else quote(os.fsencode(root.name))
 
 
 def _read_run(finished: processes.Finished, crate: Crate, log_folder: Path, skipped: bool) -> Run:
@@ -208,7 +216,8 @@ def _read_run(finished: processes.Finished, crate: Crate, log_folder: Path, skip
         )
     if crate.is_package:
         finished = without_cargo(finished)
-    diagnostics, other_lines = read_diagnostics(finished.stderr, crate.folder)
+    renaming = _ascii_name(crate.root), crate.root.name
+    diagnostics, other_lines = read_diagnostics(finished.stderr.replace(*renaming), crate.folder)
     report = _report(finished.stdout)
     if finished.status == _BAD_OPTIONS_STATUS or _UNKNOWN_OPTION.search(finished.stderr):
         raise BadInput(f"Verus refused its arguments{_quoted(diagnostics, other_lines)}")
@@ -216,13 +225,17 @@ def _read_run(finished: processes.Finished, crate: Crate, log_folder: Path, skip
         status = finished.status
         ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
         raise ToolFailure(f"Verus {ending} and gave no verdict{_quoted(diagnostics, other_lines)}")
+    if finished.status and not any("error" in diagnostic.level for diagnostic in diagnostics):
+        raise ToolFailure(f"Verus crashed{_quoted(diagnostics, other_lines)}")
     results = report["verification-results"]
     modules = report.get("times-ms", {}).get("smt", {}).get("smt-run-module-times", [])
     return Run(
         verified=finished.status == 0 and results.get("errors") == 0 and not skipped,
         functions=frozenset(row["function"] for module in modules for row in module["function-breakdown"]),
         diagnostics=diagnostics,
-        logs={path.name: path.read_bytes().decode() for path in sorted(log_folder.glob("*"))},
+        logs={
+            path.name: path.read_bytes().decode().replace(*renaming) for path in sorted(log_folder.glob("*"))
+        },
         verus_version=report["verus"]["version"],
         seconds=finished.seconds,
     )
