@@ -39,6 +39,7 @@ STEPS = {
         "assert(sizes@[at as int] == 0);",
         "implies crate::bounds::fits(#[trigger] sizes@[k]) by {",
     ],
+    "optional.rs": ["let reduced = members(*old(slot)).remove(x);", "assert(!reduced.contains(x));"],
     "prefix.rs": [
         "proof fn lemma_subrange_push(s: Seq<u8>, i: int) requires 0 <= i < s.len(),",
         "ensures s.subrange(0, i).push(s[i]) =~= s.subrange(0, i + 1),",

@@ -128,7 +128,8 @@ class Applications:
         fields = datatype.variants[found.variant]
         is_struct = list(datatype.variants) == [found.datatype.rpartition("::")[2]]
         if found.is_test:
-            tested = self._expression(term.args[0]).then("")
+            tested = self._expression(term.args[0])
+            tested = tested.value() if tested.type.name == "&mut" else tested.then("")
             return Expression(f"{tested.text} is {found.variant}", BOOL, Precedence.COMPARISON)
         if found.field is None:
             prefix = self._paths.item(found.datatype)

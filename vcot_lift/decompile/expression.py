@@ -86,7 +86,9 @@ class Expression:
     def _wrapped(self, wanted: Type) -> Expression:
         if wanted.name in ("&", "&mut"):
             return Expression("&" + self.at_least(Precedence.PREFIX), wanted, Precedence.PREFIX)
-        maker = wanted.name if wanted.name in _VIEWED else f"{wanted.name}::new"
+        if wanted.name == "Tracked":
+            raise Unwritable  # only proof code can make one
+        maker = wanted.name if wanted.name == "Ghost" else f"{wanted.name}::new"
         return replace(self, text=f"{maker}({self.text})", type=wanted, precedence=Precedence.POSTFIX)
 
 

@@ -41,7 +41,8 @@ class Paths:
             path in _VSTD_PRELUDE and re.search(r"prelude::\*", self._imports)
         )
         by_name = re.search(rf"\b{name}\s*[,;}}]", self._imports)
-        return bool(in_prelude or by_name or re.search(rf"(?<![\w.])(?<!::){name}\b", self._function))
+        as_item = r"\b" if name[0].isupper() else r"(\(|<|::)"  # a variable may be its namesake
+        return bool(in_prelude or by_name or re.search(rf"(?<![\w.])(?<!::){name}{as_item}", self._function))
 
     def type(self, type_: Type) -> str:
         if type_ == UNKNOWN:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -39,8 +40,16 @@ def variables_of(
                 None if mention is None or name not in source.identifiers else _scope(name, mention, source)
             )
         if scope is not None:
-            found.append(Variable(symbol, name, read_type(local[":typ"]), scope, kind))
+            type_ = read_type(local[":typ"])
+            unwrapped = kind == "Param" and _is_unwrapped(name, type_, source, function)
+            found.append(Variable(symbol, name, type_.args[0] if unwrapped else type_, scope, kind))
     return found
+
+
+def _is_unwrapped(name: str, type_: Type, source: Source, function: Function) -> bool:
+    """Verus logs the `g` of `Ghost(g): Ghost<T>` as a `Ghost<T>`, though it is a `T` in the source."""
+    header = source.text[function.start : function.braces.start if function.braces else function.end]
+    return type_.name in re.findall(rf"\b(Ghost|Tracked)\s*\(\s*(?:mut\s+)?{name}\s*\)\s*:", header)
 
 
 def visible_at(variables: list[Variable], gap: Gap) -> list[Variable]:

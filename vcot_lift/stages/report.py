@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Literal
 
@@ -173,9 +174,10 @@ def build_report(draft: Draft, status: Assurance, detail: Detail, z3_version: st
 
 def locate(chain: Chain) -> tuple[str, int]:
     """Where an obligation is: at its invariant or postcondition if it has one, else at its statement."""
-    body = chain.body
-    site = body and body.site(chain.obligation)
-    places = [at for at in (site.clause, site.at) if body.offset(at) is not None] if body and site else []
+    places = []
+    with suppress(Exception):  # a body that we cannot read must not cost the report
+        if (body := chain.body) and (site := body.site(chain.obligation)):
+            places = [at for at in (site.clause, site.at) if body.offset(at) is not None]
     at = next(iter(places), None) or position(chain.obligation.query.span)
     return (at.file, at.line) if at else ("", 0)
 
