@@ -1,6 +1,7 @@
 """Turn Z3's proof of a Verus program into readable Verus steps.
 
 Each command is a function here, such as `vcot_lift.lift(path)`. They load when first used.
+`doctor` is `examine`, and the `spec` commands are in `vcot_lift.spec`.
 """
 
 from importlib import import_module
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from vcot_lift.stages.demo import demo
     from vcot_lift.stages.pipeline import Lift
     from vcot_lift.stages.start import capture, lift
+    from vcot_lift.verus.doctor import examine
+    from vcot_lift.verus.install import install_verus
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,8 +41,10 @@ __all__ = [
     "check",
     "dataset_stats",
     "demo",
+    "examine",
     "explain_program",
     "export_dataset",
+    "install_verus",
     "lift",
     "read_proof_file",
     "run_bench",
@@ -63,6 +68,8 @@ _HOMES = {
     "stages.demo": ("demo",),
     "stages.pipeline": ("Lift",),
     "stages.start": ("capture", "lift"),
+    "verus.doctor": ("examine",),
+    "verus.install": ("install_verus",),
 }
 
 
