@@ -85,6 +85,18 @@ def test_losing_the_scheduler_ends_the_run(cluster):
             cluster.close()
 
 
+def test_a_scheduler_that_goes_unnoticed_ends_the_run(cluster, monkeypatch):
+    def unreachable(client):
+        raise OSError("Timed out trying to connect")
+
+    monkeypatch.setattr("distributed.Client.nthreads", unreachable)
+    with (
+        pytest.raises(ToolFailure, match="lost the scheduler"),
+        open_pool(None, cluster.scheduler_address) as pool,
+    ):
+        next(pool.map(time.sleep, [0], 600))
+
+
 def test_an_absent_scheduler_is_reported(monkeypatch):
     monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:

@@ -14,7 +14,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal, TypeVar
@@ -99,9 +99,10 @@ def _cluster(address: str) -> Iterator[Pool]:
         raise ToolFailure(f"no Dask scheduler answers at {address}") from None
 
     def width() -> int:
-        if client.status != "running":
-            raise CancelledError
-        return max(1, sum(client.nthreads().values()))
+        with suppress(OSError):  # the scheduler may be gone before the client has noticed
+            if client.status == "running":
+                return max(1, sum(client.nthreads().values()))
+        raise CancelledError
 
     with client:
         try:
