@@ -166,8 +166,7 @@ def _edits(source: Source, block: ProofBlock) -> Iterator[tuple[Span, str]]:
     text, function, marker = source.text, block.function, MARKERS[block.kind]
 
     def new_line(offset: int) -> str:
-        line = text[text.rfind("\n", 0, offset) + 1 : offset]
-        return source.newline + line[: len(line) - len(line.lstrip(" \t"))]
+        return source.newline + source.indent(offset)
 
     if block.kind == "lemma":
         yield Span(function.start, function.start), marker + new_line(function.start)

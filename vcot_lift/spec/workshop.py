@@ -77,7 +77,7 @@ class Workshop:
             refused |= {name: message for name, message in blamed.items() if name}
 
     def _culprit(self, error: Diagnostic, lines: Mapping[str, range]) -> str | None:
-        spans = sorted(error.spans, key=lambda span: not span.primary)
+        spans = error.primary_first
         places = [span.line for span in spans if span.file == self.crate.root.name]
         return next((name for line in places for name, held in lines.items() if line in held), None)
 

@@ -43,7 +43,7 @@ def confirm(
     attempts = count()
     while True:
         run, patient = None, next(attempts) < _PATIENT_ROUNDS
-        edits = dict(zip(draft.files, draft.edits, strict=True))
+        edits = draft.edits
         objections = [
             _on_line(file, edit.text, refusal.line, f"the gate refused it: {refusal.reason}")
             for file, edit in edits.items()
@@ -120,11 +120,8 @@ def _on_line(file: str, text: str, line: int, why: str) -> _Objection:
 
 def _objections(run: Run, lifted: dict[str, Source]) -> Iterator[_Objection]:
     for diagnostic in [*run.errors, *(d for d in run.diagnostics if d.level == "warning")]:
-        spans = sorted(
-            (span for span in diagnostic.spans if span.file in lifted), key=lambda span: not span.primary
-        )
-        if spans:
-            source, span = lifted[spans[0].file], spans[0]
+        if span := next((span for span in diagnostic.primary_first if span.file in lifted), None):
+            source = lifted[span.file]
             start = source.offset(span.line, span.column)
             why = f"Verus rejected it: {diagnostic.message}"
             yield _Objection(span.file, start, start + 1, why, binding=diagnostic.level == "error")

@@ -52,7 +52,7 @@ class Draft:
                 writers.setdefault(body.file, Writer(body.source)).add(part)
         self.files: dict[str, Edited] = {file: writer.edited() for file, writer in writers.items()}
         folder, source = self.program.folder, self.program.source
-        self.edits = [Edit(folder / file, source(file), edited.text) for file, edited in self.files.items()]
+        self.edits = {file: Edit(folder / file, source(file), new.text) for file, new in self.files.items()}
 
 
 def steps_of(chains: Iterable[Chain]) -> Iterable[Step]:

@@ -102,7 +102,7 @@ class Lifted:
             yield AddedStep(target.file, lines, self.source.text[slice(*hint.span)].splitlines()[0], hint)
 
     def _lemma_text(self, lemma: Function) -> str:
-        text = _indent(self.source, lemma.start) + self.source.text[lemma.start : lemma.end]
+        text = self.source.indent(lemma.start) + self.source.text[lemma.start : lemma.end]
         return textwrap.dedent(text.replace("\r\n", "\n"))
 
 
@@ -112,7 +112,7 @@ def compose(original: Source, pieces: Mapping[Function, Piece]) -> str:
     written: set[tuple[object, str]] = set()
     for function in (function for function in original.functions if function in pieces):
         anchor = function.start if function.container is None else function.container
-        indent = _indent(original, anchor)
+        indent = original.indent(anchor)
         for lemma in pieces[function].lemmas:
             if (function.module, lemma) not in written:
                 written.add((function.module, lemma))
@@ -134,8 +134,3 @@ def _claim(source: Source, hint: Hint) -> tuple[str, ...]:
     """What a hint says, without any proof of it."""
     words = [token.text for token in tokenize(source.text[slice(*hint.span)]) if token.text != ";"]
     return tuple(words[: words.index("by")] if "by" in words else words)
-
-
-def _indent(source: Source, offset: int) -> str:
-    line = source.text[source.text.rfind("\n", 0, offset) + 1 : offset]
-    return line[: len(line) - len(line.lstrip(" \t"))]

@@ -114,6 +114,6 @@ def run_pipeline(request: Request, verus: Verus | None, original: Run | None) ->
         from vcot_lift.stages.improve import improve  # loads the SDK
 
         improved = improve(workshop, request.model, deadline if request.timeout else math.inf)
-    files = {edit.path: edit.text for edit in draft.edits} | (improved.files if improved else {})
+    files = {edit.path: edit.text for edit in draft.edits.values()} | (improved.files if improved else {})
     status: Assurance = "verified" if original else "solver-checked"
     return Lift(status, files, sources, request, draft, z3, workshop, improved)

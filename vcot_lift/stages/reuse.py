@@ -54,7 +54,7 @@ class LastLift:
 
     def completed(self, draft: Draft) -> Whole | None:
         """A draft of the other functions, together with what is known. None if the draft is not worth it."""
-        if not _is_finished(draft) or any(edit.check_tokens() for edit in draft.edits):
+        if not _is_finished(draft) or any(edit.check_tokens() for edit in draft.edits.values()):
             return None
         entries = self.entries | self._entries(draft)
         pieces = {function: entry.piece for function, entry in entries.items()}
@@ -70,7 +70,7 @@ class LastLift:
     def keep_draft(self, draft: Draft) -> None:
         """Store a confirmed draft, if its functions go back together into the same bytes."""
         whole = self.completed(draft)
-        if whole and {edit.text for edit in whole.edits} == {edit.text for edit in draft.edits}:
+        if whole and {edit.text for edit in whole.edits} == {edit.text for edit in draft.edits.values()}:
             self.keep(whole)
 
     def _entries(self, draft: Draft) -> dict[Function, _Entry]:
@@ -78,7 +78,7 @@ class LastLift:
         for chain in draft.chains:
             if found := self._program.function(chain.obligation.query):
                 chains.setdefault(found, []).append(chain)
-        lifted = {f: Lifted(e.original, e.candidate) for f, e in zip(draft.files, draft.edits, strict=True)}
+        lifted = {f: Lifted(e.original, e.candidate) for f, e in draft.edits.items()}
         return {
             function: _Entry(
                 lifted[file].piece(function)

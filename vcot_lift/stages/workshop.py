@@ -158,7 +158,7 @@ class Workshop:
 
 def _errors(run: Run, files: dict[str, Lifted], pieces: Pieces) -> Iterator[Fault]:
     for error in run.errors:
-        for span in sorted((s for s in error.spans if s.file in files), key=lambda s: not s.primary):
+        for span in (s for s in error.primary_first if s.file in files):
             lifted = files[span.file]
             function = lifted.source.function_at(lifted.source.offset(span.line, span.column))
             if blamed := [t for t in pieces if t.file == span.file and function in lifted.parts(t.function)]:

@@ -31,6 +31,10 @@ class Diagnostic:
     rendered: str
     spans: tuple[Span, ...]
 
+    @property
+    def primary_first(self) -> list[Span]:
+        return sorted(self.spans, key=lambda span: not span.primary)
+
 
 def read_diagnostics(output: str, folder: Path) -> tuple[list[Diagnostic], list[str]]:
     """The diagnostics in `output`, and its other lines. The crate's files are named from `folder`."""

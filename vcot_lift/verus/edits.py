@@ -123,7 +123,9 @@ class _Editor:
         if line_end is not None:
             return _Insertion(line_end, False, -depth, 2, pieces)
         if gap.statement is None:
-            closing = [(self._newline + self._indent(gap.block.start), None)] if gap.block.braced else []
+            closing = (
+                [(self._newline + self._source.indent(gap.block.start), None)] if gap.block.braced else []
+            )
             return _Insertion(start, False, -depth, 2, pieces + closing)
         pieces = pieces if gap.block.braced else pieces[1:]  # the new brace ends its line
         return _Insertion(gap.offset, True, depth, 1, [*pieces, (self._newline + indent, None)])
@@ -135,11 +137,11 @@ class _Editor:
                 block.start, True, depth, 0, [("{" + self._newline + self._indent_in(block), None)]
             )
             yield _Insertion(
-                block.end, False, -depth, 3, [(self._newline + self._indent(block.start) + "}", None)]
+                block.end, False, -depth, 3, [(self._newline + self._source.indent(block.start) + "}", None)]
             )
 
     def item(self, offset: int, lines: Sequence[Line], breaks: int = 2) -> _Insertion:
-        indent = self._indent(offset)
+        indent = self._source.indent(offset)
         (_, _), *pieces = self._lines(lines, indent)
         return _Insertion(offset, True, 0, 0, [*pieces, (self._newline * breaks + indent, None)])
 
@@ -153,14 +155,12 @@ class _Editor:
             for piece in (start, (line.text, line.owner))
         ]
 
-    def _indent(self, offset: int) -> str:
-        line = self._text[self._text.rfind("\n", 0, offset) + 1 : offset]
-        return line[: len(line) - len(line.lstrip(" \t"))]
-
     def _indent_in(self, block: Block) -> str:
         first = block.statements[0].start if block.statements else block.start
         on_its_own_line = "\n" in self._text[block.start : first]
-        return self._indent(first) if on_its_own_line else self._indent(block.start) + self._unit
+        return (
+            self._source.indent(first) if on_its_own_line else self._source.indent(block.start) + self._unit
+        )
 
     def _result_type(self, block: Block) -> str:
         """The declared type, so that the tail expression is inferred and coerced as before."""

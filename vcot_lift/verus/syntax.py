@@ -44,6 +44,11 @@ class Source:
     def line(self, offset: int) -> int:
         return max(1, bisect_right(self._line_starts, offset))
 
+    def indent(self, offset: int) -> str:
+        """The spaces and tabs that start the line of `offset`."""
+        line = self.text[self.text.rfind("\n", 0, offset) + 1 : offset]
+        return line[: len(line) - len(line.lstrip(" \t"))]
+
     def function_at(self, offset: int) -> Function | None:
         index = bisect_right(self.functions, offset, key=lambda function: function.start) - 1
         return self.functions[index] if index >= 0 and offset < self.functions[index].end else None

@@ -75,7 +75,7 @@ def check_run(crate: Crate, edits: Sequence[Edit], run: Run, checked_before: Col
 
     if not run.verified:
         for error in run.errors:
-            for span in sorted(error.spans, key=lambda span: not span.primary):
+            for span in error.primary_first:
                 if (crate.folder / span.file).is_file() and not Path(span.file).is_absolute():
                     return refused(crate.folder / span.file, span.line, f"Verus reports: {error.message}")
         said = f"Verus reports: {run.errors[0].message}" if run.errors else "Verus was told not to verify"
