@@ -16,9 +16,9 @@ _LABEL_PIECES = 40
 
 
 def dependency_graph(proof: Proof) -> "nx.DiGraph[int]":
-    """One node per inference, and an edge from each premise to what it proves."""
+    """The id of each inference, and an edge from each premise to what it proves."""
     graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from((inference.id, {"inference": inference}) for inference in proof)
+    graph.add_nodes_from(range(len(proof)))
     graph.add_edges_from((premise, inference.id) for inference in proof for premise in inference.premises)
     return graph
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from vcot_lift import trampoline
@@ -20,25 +21,26 @@ class Inference:
     id: int
     rule: str
     premises: tuple[int, ...]
-    _conclusion: Node | None = field(repr=False)
-    _indices: list[Node] = field(repr=False)
+    _node: Node = field(repr=False)
+    _conclusion: Sexp | None = field(repr=False)
+    _indices: Sequence[Sexp] = field(repr=False)
 
     @property
     def conclusion(self) -> Term | None:
         """None for `proof-bind`, which only scopes its premise."""
-        return self._conclusion.term() if self._conclusion else None
+        return self._node.beside(self._conclusion).term() if self._conclusion else None
 
     @property
     def indices(self) -> list[Term]:
         """The instance's terms for `quant-inst`; the theory and its hints for `th-lemma`."""
-        return [index.term() for index in self._indices]
+        return [self._node.beside(index).term() for index in self._indices]
 
     @sexp.expecting("Z3's proof")
     def quantifier(self) -> Node:
         """What a `quant-inst` instantiates. It concludes `(or (not quantifier) instance)`."""
         if self._conclusion is None:
             raise BadInput("a `quant-inst` of Z3's proof has no conclusion")
-        node = self._conclusion.resolved()
+        node = self._node.beside(self._conclusion).resolved()
         while (parts := node.split())[0] in ("or", "not"):
             node = parts[1][0].resolved()
         return node
@@ -68,22 +70,31 @@ def read_proof(root: Sexp) -> Proof:
     proof: Proof = []
     known: dict[Node, int] = {}
 
-    def read(node: Node) -> Recursion[int]:
-        rule, arguments = node.split()
-        indices = []
-        if sexp.head(rule) == "_" and len(indexed := sexp.items(rule)) > 1:
-            rule, indices = indexed[1], [node.beside(index) for index in indexed[2:]]
+    def read(node: Node) -> Recursion[None]:
+        rule, *arguments = node.items()
+        indices: Sequence[Sexp] = ()
+        if not sexp.is_atom(rule):
+            rule, indices = _indexed(rule)
         if rule == "proof-bind" and arguments:
-            conclusion, arguments = None, arguments[0].resolved().split()[1]
+            conclusion, premises = None, node.beside(arguments[0]).resolved().split()[1]
         else:
             conclusion = arguments.pop() if arguments else None
-        premises = []
-        for argument in arguments:
-            premise = argument.resolved()
-            premises.append(known[premise] if premise in known else (yield read(premise)))
+            premises = list(map(node.beside, arguments))
+        ids = []
+        for premise in premises:
+            if premise not in known and (premise := premise.resolved()) not in known:
+                yield read(premise)
+            ids.append(known[premise])
         known[node] = len(proof)
-        proof.append(Inference(len(proof), sexp.show(rule), tuple(premises), conclusion, indices))
-        return known[node]
+        proof.append(Inference(len(proof), rule, tuple(ids), node, conclusion, indices))
 
     trampoline.run(read(Node(root).resolved()))
     return proof
+
+
+def _indexed(head: Sexp) -> tuple[str, Sequence[Sexp]]:
+    """The rule and indices of `(_ rule index ..)`."""
+    match sexp.items(head):
+        case ["_", rule, *indices]:
+            return sexp.show(rule), indices
+    return sexp.show(head), ()

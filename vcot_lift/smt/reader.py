@@ -61,14 +61,14 @@ class Node:
                 if (target := node._scope.find(text)) is None:
                     return node
                 node = target
-            elif sexp.head(text) == "let":
+            elif sexp.is_let(text):
                 node._enter_lets()
             else:
                 return node
 
     def _enter_lets(self) -> None:
         text, scope, chained = self._sexp, self._scope, False
-        while sexp.head(text) == "let":
+        while sexp.is_let(text):
             if isinstance(text, sexp.Chain):
                 distinct = dict(text.bindings)
                 runs = (
@@ -90,15 +90,20 @@ class Node:
 
     def split(self) -> tuple[Sexp, list[Node]]:
         """The head and arguments of a resolved node. Those of a binder are just its body."""
-        first, *rest = sexp.items(self._sexp) or [self._sexp]
+        first, *rest = self.items()
         scope = self._scope
         if first in BINDERS:
             scope = scope.bind(dict.fromkeys(name for name, _ in self._variables()))
             rest = rest[1:]
         return first, [Node(item, scope) for item in rest]
 
+    def items(self) -> Sequence[Sexp]:
+        """The head and arguments of a resolved node, still as text. An atom is its own head."""
+        return sexp.items(self._sexp) or [self._sexp]
+
     def beside(self, text: Sexp) -> Node:
-        return Node(text, self._scope)
+        """The node for one of `items`."""
+        return (isinstance(text, str) and text[0] != "(" and self._scope.find(text)) or Node(text, self._scope)
 
     def term(self) -> Term:
         return self._term or trampoline.run(self._read())

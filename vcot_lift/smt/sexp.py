@@ -84,7 +84,7 @@ def _patterns() -> _Patterns:
         _parser().get_terminal(name).pattern.to_regexp() for name in ("ATOM", "LIST", "COMMENT")
     )
     return _Patterns(
-        item=re.compile(f"{comment}|({atom}|{group})"),
+        item=re.compile(f"{atom}|{group}|{comment}"),
         binding=re.compile(rf"\(let\s+\(\(([^\s()]+)\s*({atom}|{group})\s*\)\)"),
     )
 
@@ -125,11 +125,12 @@ def is_comment(sexp: Sexp) -> bool:
 
 def items(sexp: Sexp) -> Sequence[Sexp]:
     """The items of a list. An atom has none."""
-    if isinstance(sexp, list):
-        return sexp
-    if isinstance(sexp, Chain) or sexp[0] != "(":
+    if not isinstance(sexp, str):
+        return sexp if isinstance(sexp, list) else ()
+    if sexp[0] != "(":
         return ()
-    return [item for item in _patterns().item.findall(sexp, 1, len(sexp) - 1) if item]
+    found = _patterns().item.findall(sexp, 1, len(sexp) - 1)
+    return [item for item in found if item[0] != ";"] if ";" in sexp else found
 
 
 _HEAD = re.compile(r"\(\s*([^\s()|\";]*)")
@@ -142,6 +143,13 @@ def head(sexp: Sexp) -> str:
     if isinstance(sexp, Chain):
         return "let"
     return match[1] if (match := _HEAD.match(sexp)) else ""
+
+
+_LET = re.compile(r"\(\s*let[\s(]")
+
+
+def is_let(sexp: Sexp) -> bool:
+    return _LET.match(sexp) is not None if isinstance(sexp, str) else head(sexp) == "let"
 
 
 def show(sexp: Sexp) -> str:
