@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import venv
 from pathlib import Path
 
@@ -12,6 +11,11 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 SHIPPED = {"vcot_lift": "", "grammars": "grammars", "prompts": "prompts"}
+IMPORT_EVERYTHING = """
+import importlib, pkgutil, vcot_lift
+for module in pkgutil.walk_packages(vcot_lift.__path__, "vcot_lift."):
+    importlib.import_module(module.name)
+"""
 
 
 def run(*command, **options):
@@ -55,15 +59,14 @@ def as_repository(checkout):
 @pytest.mark.parametrize("source", [as_wheel, as_repository])
 def test_an_install_is_whole_and_lifts(source, checkout, tmp_path, no_verus):
     venv.create(home := tmp_path / "venv", symlinks=True)
-    pip("--python", home / "bin/python", "install", "--no-deps", "--no-compile", source(checkout))
+    pip("--python", home / "bin/python", "install", "--no-compile", source(checkout))
     expected = {Path(inside, file) for name, inside in SHIPPED.items() for file in contents(checkout / name)}
     shutil.rmtree(checkout)
     (packages,) = home.glob("lib/python*/site-packages")
-    # This lends it our dependencies, but not our editable install: that would take reading our .pth files.
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert expected <= contents(packages / "vcot_lift")
 
     isolated = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    run(home / "bin/python", "-c", IMPORT_EVERYTHING, cwd=tmp_path, env=isolated)
     demo = run(home / "bin/vcot-lift", "demo", cwd=tmp_path, env=isolated)
     assert str(packages.resolve()) in demo.stderr
     assert "solver-checked" in demo.stderr
