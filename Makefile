@@ -21,4 +21,8 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 benchmark: .venv/installed
+	PYTHONPATH=tests $(BIN)/python benchmarks/commands.py "$(CORPUS)"
+	$(BIN)/python benchmarks/corpus.py "$(CORPUS)"
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/parsing.py
 	$(BIN)/python benchmarks/lift.py "$(CORPUS)" $(ARGS)

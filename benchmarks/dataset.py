@@ -10,14 +10,14 @@ import json
 import os
 import resource
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
+
+from timing import COMMAND, succeeding
 
 import vcot_lift
 from vcot_lift.dataset.batch import update
@@ -29,8 +29,6 @@ from vcot_lift.dataset.tasks import load_tasks, select
 from vcot_lift.dataset.workers import open_pool
 from vcot_lift.verus.hints import is_trusted
 from vcot_lift.verus.syntax import Source
-
-COMMAND = [sys.executable, "-c", "from vcot_lift.cli.main import main; main()"]
 
 
 def throughput(folder, scratch, count=24):
@@ -45,9 +43,8 @@ def throughput(folder, scratch, count=24):
         sys.exit("this needs two cores")
     for width in (1, 2):
         os.sched_setaffinity(0, cores[:width])
-        began = time.monotonic()
-        subprocess.run([*COMMAND, "dataset", "build", scratch / "in", "-o", scratch / str(width)], check=True)
-        seconds[width] = time.monotonic() - began
+        command = [COMMAND, "dataset", "build", scratch / "in", "-o", scratch / str(width)]
+        seconds[width] = succeeding(command).seconds
     print(f"one core {seconds[1]:.1f} s, two cores {seconds[2]:.1f} s: {seconds[1] / seconds[2]:.2f}x")
 
 

@@ -3,7 +3,7 @@
     python benchmarks/hints.py explain|trim FOLDER... [--sample N] [--answers FOLDER]
 
 Each program's row goes to standard error as it is known, and the totals to standard output.
-Commands are timed whole, as a user would run them, in turn with what they are compared to.
+`trim` is timed whole, as a user would run it, in turn with greedy deletion.
 """
 
 import argparse
@@ -13,8 +13,9 @@ import random
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from timing import COMMAND, timed
 
 from vcot_lift.errors import ToolFailure
 from vcot_lift.files import read_text
@@ -25,7 +26,6 @@ from vcot_lift.verus.toolchain import require_verus
 
 SECONDS = 45  # a deletion that Verus cannot verify in this time counts as one that fails
 MANY_HINTS = 10
-VCOT_LIFT = Path(sys.executable).with_name("vcot-lift")
 # A plain verdict, so that the baseline spends nothing on wording its failures.
 VERDICT_ONLY = ["--no-auto-recommends-check", "--multiple-errors", "0"]
 
@@ -38,11 +38,6 @@ def verifies(path, text):
         ).verified
     except ToolFailure:
         return False
-
-
-def timed(action, *args):
-    started = time.perf_counter()
-    return action(*args), time.perf_counter() - started
 
 
 def output(*command):
@@ -62,9 +57,7 @@ def brute_force(path, text, answers):
 
 def explain(path, options):
     source = Source(read_text(path))
-    _, verus_seconds = timed(output, require_verus().path, path, "--crate-type=lib")
-    printed, seconds = timed(output, VCOT_LIFT, "explain", path, "--json")
-    record = json.loads(printed)
+    record = json.loads(output(COMMAND, "explain", path, "--json"))
     wrong = [
         (entry["line"], entry["verdict"])
         for hint, entry in zip(hints(source), record["hints"], strict=True)
@@ -75,21 +68,17 @@ def explain(path, options):
         "hints": len(record["hints"]),
         "wrong": wrong,
         "vacuous": [warning["function"] for warning in record["warnings"]],
-        "plain runs": round(seconds / verus_seconds, 2),
     }
 
 
 def total_explain(rows):
     count, wrong = sum(row["hints"] for row in rows), [verdict for row in rows for _, verdict in row["wrong"]]
-    ratios = [row["plain runs"] for row in rows]
     return {
         "hints": count,
         "agree": count - len(wrong),
         "wrongly removable": wrong.count("removable"),
         "unknown": wrong.count("unknown"),
         "vacuous": sum(len(row["vacuous"]) for row in rows),
-        "median plain runs": round(statistics.median(ratios), 2),
-        "worst plain runs": max(ratios),
     }
 
 
@@ -104,10 +93,10 @@ def greedy(path, source, candidates):
 
 def trim(path, _options):
     source = Source(read_text(path))
-    entries = json.loads(output(VCOT_LIFT, "explain", path, "--json"))["hints"]
+    entries = json.loads(output(COMMAND, "explain", path, "--json"))["hints"]
     candidates = [hint for hint, entry in zip(hints(source), entries, strict=True) if not entry["is_goal"]]
-    by_greedy, greedy_seconds = timed(greedy, path, source, candidates)
-    printed, seconds = timed(output, VCOT_LIFT, "trim", path)
+    by_greedy, greedy_seconds = timed(lambda: greedy(path, source, candidates))
+    printed, seconds = timed(lambda: output(COMMAND, "trim", path))
     trimmed = printed.decode()
     return {
         "hints": len(entries),

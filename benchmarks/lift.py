@@ -1,28 +1,24 @@
 """Lift every program of a folder through the command line, and judge each lift with a Verus run of our own.
 
-    python benchmarks/lift.py FOLDER [--detail D] [--keep DIR] [--stability]
-
-Times are ratios to one plain Verus run of the same program, made just before.
+python benchmarks/lift.py FOLDER [--detail D] [--keep DIR] [--stability]
 """
 
 import argparse
 import json
-import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from timing import COMMAND, plain_verus, usage
 
 from vcot_lift.files import read_text
 from vcot_lift.verus.lexer import tokenize
 from vcot_lift.verus.run import Crate, Run, run_verus
 from vcot_lift.verus.toolchain import Verus, require_verus
 
-COMMAND = Path(sys.executable).with_name("vcot-lift")
 SECONDS = 600
 SEEDS = (1, 2, 3)
 
@@ -37,18 +33,7 @@ class Row:
     tokens: int
     facts: dict[str, int]
     opaque: tuple[int, int]
-    ratio: float
-    megabytes: float
     faults: list[str]
-
-
-def timed(command: list[str | Path]) -> tuple[float, float, int]:
-    """Seconds, the peak memory of its largest process in MB, and its exit status."""
-    began = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    return time.perf_counter() - began, usage.ru_maxrss / 1024, process.returncode
 
 
 def token_count(text: str) -> int:
@@ -77,25 +62,14 @@ def instabilities(verus: Verus, path: Path, output: Path, lift: list[str | Path]
 
 
 def measure(verus: Verus, path: Path, folder: Path, options: argparse.Namespace) -> Row | None:
-    plain, _, status = timed([verus.path, "--crate-type=lib", path])
-    if status:
+    if usage(plain_verus(path)).status:
         return None
     output, report = folder / path.name, folder / f"{path.stem}.json"
-    lift: list[str | Path] = [
-        COMMAND,
-        "lift",
-        "--verus",
-        verus.path,
-        "--detail",
-        options.detail,
-        "--no-cache",
-    ]
-    seconds, megabytes, status = timed([*lift, path, "-o", output])
+    lift: list[str | Path] = [COMMAND, "lift", "--detail", options.detail, "--no-cache"]
+    status = usage([*lift, path, "-o", output]).status
     again = subprocess.run([*lift, path, "--report", report], capture_output=True)
     if status := status or again.returncode:
-        return Row(
-            path.stem, False, False, 0, 0, 0, {}, (0, 0), seconds / plain, megabytes, [f"exit {status}"]
-        )
+        return Row(path.stem, False, False, 0, 0, 0, {}, (0, 0), [f"exit {status}"])
     summary = json.loads(report.read_bytes())["summary"]
     checked = run_verus(verus, Crate(output), logs=["smt"], timeout=SECONDS)
     (logs := folder / "logs" / path.stem).mkdir(parents=True, exist_ok=True)
@@ -113,8 +87,6 @@ def measure(verus: Verus, path: Path, folder: Path, options: argparse.Namespace)
         tokens=token_count(lifted) - token_count(original),
         facts=summary["facts"],
         opaque=(summary["opaque_before"], summary["opaque_after"]),
-        ratio=seconds / plain,
-        megabytes=megabytes,
         faults=faults,
     )
 
@@ -123,7 +95,7 @@ def show(row: Row) -> None:
     verdict = "yes" if row.verifies and row.only_inserts else "NO"
     print(
         f"{row.name[-44:]:<44} {verdict:>8} {row.steps:>6} {row.tokens:>7} {row.facts.get('missing', 0):>8}"
-        f" {row.opaque[0]:>4} > {row.opaque[1]:<3} {row.ratio:>6.1f} {row.megabytes:>6.0f} ",
+        f" {row.opaque[0]:>4} > {row.opaque[1]:<3} ",
         *row.faults,
         flush=True,
     )
@@ -132,7 +104,6 @@ def show(row: Row) -> None:
 def show_totals(rows: list[Row]) -> None:
     facts = {status: sum(row.facts.get(status, 0) for row in rows) for row in rows for status in row.facts}
     steps, withdrawn = sum(row.steps for row in rows), sum(row.withdrawn for row in rows)
-    ratios = [row.ratio for row in rows]
     print(
         f"\n{sum(row.verifies for row in rows)} of {len(rows)} verify;",
         f"{sum(row.only_inserts for row in rows)} only insert",
@@ -140,11 +111,7 @@ def show_totals(rows: list[Row]) -> None:
     print(f"steps: {steps} kept, {withdrawn} withdrawn; tokens added: {sum(row.tokens for row in rows)}")
     print("essential facts:", ", ".join(f"{count} {status}" for status, count in facts.items()))
     print(f"opaque: {sum(row.opaque[0] for row in rows)} before, {sum(row.opaque[1] for row in rows)} after")
-    print(f"time in plain Verus runs: median {statistics.median(ratios):.1f}, worst {max(ratios):.1f}")
-    print(
-        f"peak memory: {max(row.megabytes for row in rows):.0f} MB;",
-        f"programs with a fault: {sum(bool(row.faults) for row in rows)}",
-    )
+    print(f"programs with a fault: {sum(bool(row.faults) for row in rows)}")
 
 
 def main() -> int:
@@ -157,7 +124,7 @@ def main() -> int:
     parser.add_argument("--stability", action="store_true", help="also relift, and verify under other seeds")
     options = parser.parse_args()
     verus, rows = require_verus(), []
-    print(f"{'program':<44} accepted  steps  tokens  missing    opaque    time     MB")
+    print(f"{'program':<44} accepted  steps  tokens  missing    opaque")
     with tempfile.TemporaryDirectory() as scratch:
         (folder := options.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         for path in sorted(options.folder.glob("*.rs")):

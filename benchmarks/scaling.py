@@ -8,9 +8,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from lift import COMMAND, timed
-
-from vcot_lift.verus.toolchain import require_verus
+from timing import COMMAND, plain_verus, succeeding
 
 FUNCTION = """
 fn fill_{n}(v: &mut Vec<u64>)
@@ -34,10 +32,8 @@ def measure(path: Path, functions: int, edited: bool = False) -> tuple[float, fl
     body = "".join(FUNCTION.format(n=n) for n in range(functions)).replace("i += 1", "i = i + 1", edited)
     path.write_text(f"use vstd::prelude::*;\nverus! {{{body}}}\n", encoding="utf-8")
     output = path.with_name("lifted.rs")
-    plain, _, _ = timed([require_verus().path, "--crate-type=lib", path])
-    seconds, megabytes, status = timed([COMMAND, "lift", path, "-o", output])
-    if status:
-        raise SystemExit(f"the lift of {functions} functions ended with status {status}")
+    plain = succeeding(plain_verus(path)).seconds
+    seconds, megabytes, _ = succeeding([COMMAND, "lift", path, "-o", output])
     print(
         f"{functions} functions{', one edited' * edited}: {seconds / plain:.1f} plain Verus runs,"
         f" {megabytes:.0f} MB, {output.read_text(encoding='utf-8').count('assert')} assertions"

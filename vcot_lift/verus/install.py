@@ -45,7 +45,7 @@ def install_verus(
 
     The one stored before stays until the new one is complete. Nothing from the archive is run.
     """
-    url = _archive_url(release or DEFAULT_RELEASE, source or OFFICIAL_RELEASES)
+    url = archive_url(release or DEFAULT_RELEASE, source or OFFICIAL_RELEASES)
     target = installed_folder()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -62,7 +62,7 @@ def install_verus(
     return Installed(str(target / "verus"), version, toolchain, digest)
 
 
-def _archive_url(release: str, source: str) -> str:
+def archive_url(release: str, source: str) -> str:
     if not re.fullmatch(r"\d[0-9a-z.]*", release):
         raise BadInput(f"{release} does not name a Verus release, as {DEFAULT_RELEASE} does")
     if not source.startswith(("https://", "http://")):
