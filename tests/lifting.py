@@ -1,8 +1,6 @@
 """A small program for the tests of the stages, and scripted agents to lift it."""
 
 import re
-import subprocess
-import sys
 
 from model_server import reply
 
@@ -80,10 +78,3 @@ def agents(*proposals, checker=thorough_checker, pruner=lambda request: reply({"
         return reply(answer) if isinstance(answer, dict | str) else answer
 
     return respond
-
-
-COMMAND = [sys.executable, "-c", "from vcot_lift.cli.main import main; main()"]
-
-
-def cli(*args, **options):
-    return subprocess.run([*COMMAND, *map(str, args)], text=True, capture_output=True, **options)

@@ -9,7 +9,8 @@ from vcot_lift.files import cache_folder, read_text, write_atomic
 
 
 def digest(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    """Stored datasets hold these, as keys and groups, so the encoding must never change."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=repr).encode()).hexdigest()
 
 
 class Cached:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from faults import all_end, change_capture, change_log, eventually, hanging_program, script
-from lifting import COMMAND, cli
+from program import COMMAND, cli
 
 import vcot_lift
 from vcot_lift.verus.toolchain import find_z3

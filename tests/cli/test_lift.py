@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from faults import all_end, change_log, hanging_program, script
-from lifting import cli
+from program import cli
 
 import vcot_lift
 from vcot_lift.verus.run import Crate, run_verus

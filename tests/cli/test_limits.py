@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 from faults import change_log
-from lifting import cli
+from program import cli
 
 MIB = 2**20
 DEEP = 1_000_000

@@ -9,17 +9,11 @@ from contextlib import suppress
 import pytest
 import typer
 from faults import all_end, eventually, hanging_program, script
+from program import COMMAND, cli
 from typer.testing import CliRunner
 
 from vcot_lift import __version__
 from vcot_lift.cli.common import TimeoutOption, VerusCommand, verus_args
-
-PROGRAM = [sys.executable, "-c", "from vcot_lift.cli.main import main; main()"]
-
-
-def cli(*args, **options):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-    return subprocess.run([*PROGRAM, *args], text=True, **options)
 
 
 def test_version():
@@ -58,7 +52,7 @@ def test_a_closed_pipe_ends_quietly(command, no_verus):
 def test_a_signal_leaves_no_process(tmp_path, number):
     hanging, pids = hanging_program(tmp_path / "verus")
     with subprocess.Popen(
-        [*PROGRAM, "doctor", "--verus", hanging],
+        [*COMMAND, "doctor", "--verus", hanging],
         stderr=subprocess.PIPE,
         env=os.environ | {"TMPDIR": str(tmp_path)},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Background jobs ignore it.

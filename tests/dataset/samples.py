@@ -1,10 +1,5 @@
 """Programs for the tests of datasets and benchmarks, and a way to run the command line."""
 
-import subprocess
-import sys
-
-PROGRAM = [sys.executable, "-c", "from vcot_lift.cli.main import main; main()"]
-
 TINY = """use vstd::prelude::*;
 verus! {
 fn grow(v: &mut Vec<u8>)
@@ -67,7 +62,3 @@ def folder(path, files):
         (path / name).parent.mkdir(parents=True, exist_ok=True)
         (path / name).write_bytes(text.encode() if isinstance(text, str) else text)
     return path
-
-
-def cli(*args, **options):
-    return subprocess.run([*PROGRAM, *map(str, args)], capture_output=True, text=True, **options)

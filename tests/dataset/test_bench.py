@@ -1,8 +1,9 @@
 import json
 
 import pytest
-from dataset.samples import LEMMAS, TINY, ZEROS, cli, folder
+from dataset.samples import LEMMAS, TINY, ZEROS, folder
 from model_server import ModelServer, reply
+from program import cli
 
 import vcot_lift
 from vcot_lift.dataset.holes import Holed

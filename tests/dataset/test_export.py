@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from dataset.samples import LEMMAS, ZEROS, cli
+from dataset.samples import LEMMAS, ZEROS
+from program import cli
 
 import vcot_lift
 from vcot_lift.dataset.export import group_of
@@ -110,3 +111,7 @@ def test_stats_prints_the_ratios(tmp_path):
     assert ["proof", "lines", "8", "12", "1.50x", "1.50x"] in rows
     assert ["assertions", "2", "5", "2.50x", "2.50x"] in rows
     assert ["lemmas", "0", "0", "-", "-"] in rows
+
+
+def test_a_program_stays_in_the_group_that_stored_datasets_have_for_it():
+    assert group_of("fn f() {}") == "4bd2426ac6068f3f"

@@ -6,9 +6,10 @@ import subprocess
 from functools import partial
 
 import pytest
-from dataset.samples import PROGRAM, TINY, cli, folder
+from dataset.samples import TINY, folder
 from faults import all_end, eventually, hanging_program, script
 from model_server import ModelServer, failure
+from program import COMMAND, cli
 
 import vcot_lift
 from vcot_lift.errors import BadInput
@@ -83,7 +84,7 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(stuck, tmp_path, numbe
     command = ["dataset", "build", source, "-o", output, "-j", "1", "--json"]
     journal = output / "records.jsonl"
     default = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background shell ignores it.
-    with subprocess.Popen([*PROGRAM, *command], preexec_fn=default) as driver:
+    with subprocess.Popen([*COMMAND, *command], preexec_fn=default) as driver:
         reached = eventually(lambda: stuck.exists() and journal.read_text().count("\n") == 6, seconds=120)
         driver.send_signal(number)
     assert reached

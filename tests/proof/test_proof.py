@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from lifting import cli
+from program import cli
 
 from vcot_lift import read_proof_file
 from vcot_lift.proof.graph import statistics

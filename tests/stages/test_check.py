@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from lifting import FIRST, GROWS, LAST, ONE_PUSH, PROGRAM, SUMS, TWO_PUSHES, cli, with_steps
+from lifting import FIRST, GROWS, LAST, ONE_PUSH, PROGRAM, SUMS, TWO_PUSHES, with_steps
+from program import cli
 
 import vcot_lift
 

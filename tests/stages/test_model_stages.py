@@ -16,13 +16,13 @@ from lifting import (
     SUMS,
     TWO_PUSHES,
     agents,
-    cli,
     listed_facts,
     listed_steps,
     proposal,
     thorough_checker,
 )
 from model_server import KEY, ModelServer, cut_stream, failure, reply
+from program import cli
 
 import vcot_lift
 from vcot_lift.stages.choice import Contest

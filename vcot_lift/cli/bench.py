@@ -18,6 +18,7 @@ from vcot_lift.cli.common import (
     TimeoutOption,
     VerusCommand,
     VerusOption,
+    model_settings,
     print_json,
     progress,
     verus_args,
@@ -29,7 +30,6 @@ from vcot_lift.cli.dataset import (
     SchedulerOption,
     SeedOption,
     describe,
-    model_settings,
     require_progress,
     table,
 )

@@ -10,6 +10,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from vcot_lift.errors import BadInput
+from vcot_lift.model.settings import MAX_TOKENS, ModelSettings
+
 _QUIET_SECONDS = 1.0
 _VERUS_ARGS = "vcot_lift.verus_args"
 
@@ -56,6 +59,20 @@ def verus_args(context: typer.Context) -> tuple[str, ...]:
     """What followed `--` in a `VerusCommand`."""
     args: tuple[str, ...] = context.meta[_VERUS_ARGS]
     return args
+
+
+def model_settings(
+    model: str | None,
+    base_url: str | None,
+    budget: int | None,
+    max_tokens: int = MAX_TOKENS,
+    cache: bool = True,
+) -> ModelSettings | None:
+    if model:
+        return ModelSettings(model, base_url, max_tokens=max_tokens, budget=budget, cache=cache)
+    if model is not None or base_url or budget:
+        raise BadInput("--base-url and --budget need the id of a model")
+    return None
 
 
 def print_json(result: object) -> None:

@@ -21,13 +21,14 @@ from vcot_lift.cli.common import (
     TimeoutOption,
     VerusCommand,
     VerusOption,
+    model_settings,
     print_json,
     progress,
     verus_args,
 )
 from vcot_lift.dataset.choices import Form
-from vcot_lift.errors import BadInput, ToolFailure
-from vcot_lift.model.settings import MAX_TOKENS, ROUNDS, ModelSettings
+from vcot_lift.errors import ToolFailure
+from vcot_lift.model.settings import MAX_TOKENS, ROUNDS
 
 if TYPE_CHECKING:
     from vcot_lift.dataset.batch import Tally
@@ -148,16 +149,6 @@ def stats(dataset: DatasetArgument, as_json: JsonOption = False) -> None:
     ]
     rows.append(["opaque obligations", f"{found.opaque_before:,}", f"{found.opaque_after:,}", "", ""])
     print(table([f"{found.programs:,} programs", "source", "lift", "ratio", "largest"], rows))
-
-
-def model_settings(
-    model: str | None, base_url: str | None, budget: int | None, max_tokens: int, cache: bool
-) -> ModelSettings | None:
-    if model:
-        return ModelSettings(model, base_url, max_tokens=max_tokens, budget=budget, cache=cache)
-    if model is not None or base_url or budget:
-        raise BadInput("--base-url and --budget need the id of a model")
-    return None
 
 
 def describe(tally: Tally, rows: Path) -> str:

@@ -19,11 +19,11 @@ from vcot_lift.cli.common import (
     RoundsOption,
     TimeoutOption,
     VerusOption,
+    model_settings,
     print_json,
     progress,
     verus_args,
 )
-from vcot_lift.cli.dataset import model_settings
 from vcot_lift.errors import BadInput, ToolFailure
 from vcot_lift.model.settings import MAX_TOKENS, ROUNDS, ModelSettings
 

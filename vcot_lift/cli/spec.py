@@ -15,6 +15,7 @@ from vcot_lift.cli.common import (
     TimeoutOption,
     VerusCommand,
     VerusOption,
+    model_settings,
     print_json,
     progress,
     verus_args,
@@ -22,7 +23,6 @@ from vcot_lift.cli.common import (
 from vcot_lift.errors import BadInput, Refused
 
 if TYPE_CHECKING:
-    from vcot_lift.model.settings import ModelSettings
     from vcot_lift.spec import Inferred, Score, Stressed
 
 _JSON_VERSION = 1
@@ -65,7 +65,7 @@ def stress(
             file,
             function,
             seed=seed,
-            model=_settings(model, base_url, budget),
+            model=model_settings(model, base_url, budget),
             verus=verus,
             verus_args=verus_args(context),
             timeout=timeout,
@@ -148,7 +148,7 @@ def infer(
             threshold=threshold,
             turns=turns,
             seed=seed,
-            model=_settings(model, base_url, budget),
+            model=model_settings(model, base_url, budget),
             verus=verus,
             verus_args=verus_args(context),
             timeout=timeout,
@@ -159,14 +159,6 @@ def infer(
         print("\n".join(_inferred(result)))
     if not result.clauses:
         raise Refused(f"no correct postcondition for `{result.name}` was found in {len(result.turns)} turns")
-
-
-def _settings(model: str | None, base_url: str | None, budget: int | None) -> ModelSettings | None:
-    from vcot_lift.model.settings import ModelSettings
-
-    if not model and (model is not None or base_url or budget):
-        raise BadInput("--base-url and --budget need --model, with the id of a model")
-    return ModelSettings(model, base_url, budget=budget) if model else None
 
 
 def _stressed(file: Path, result: Stressed) -> Iterator[str]:

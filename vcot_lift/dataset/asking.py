@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from vcot_lift.cache import digest
 from vcot_lift.dataset.batch import Progress
-from vcot_lift.dataset.jsonl import Entry, digest, open_journal, read_rows
+from vcot_lift.dataset.jsonl import Entry, open_journal, read_rows
 from vcot_lift.errors import BadInput
 from vcot_lift.model.client import Model
 from vcot_lift.model.errors import ModelError, ServiceFailed, TooLarge, UnreadableReply
@@ -59,7 +60,7 @@ def ask_all(
     if batch and settings.budget:
         raise BadInput("a batch cannot be held to a token budget: drop one of the two")
     keys = {
-        name: digest(name, prompt, settings.model, settings.max_tokens) for name, prompt in prompts.items()
+        name: digest([name, prompt, settings.model, settings.max_tokens]) for name, prompt in prompts.items()
     }
 
     def is_current(old: A) -> bool:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, TypeVar
 
-from vcot_lift.dataset.jsonl import Entry, digest, open_journal
+from vcot_lift.cache import digest
+from vcot_lift.dataset.jsonl import Entry, open_journal
 from vcot_lift.dataset.workers import Failure, Pool, Reason
 
 Progress = Callable[[str], None]
@@ -77,7 +78,7 @@ def update(
     def is_current(row: Row) -> bool:
         if row.id not in names:
             tally.dropped.append(row.id)
-        elif row.status != "failed" and row.key == digest(load(row.id), recipe):
+        elif row.status != "failed" and row.key == digest([load(row.id), recipe]):
             settle(row)
             tally.reused += 1
             return True
@@ -87,7 +88,7 @@ def update(
         jobs = (load(name) for name in names if name not in journal)
         for job, result in pool.map(recipe.make, jobs, recipe.seconds):
             row = recipe.failed(job, result) if isinstance(result, Failure) else result
-            row.key = digest(job, recipe)
+            row.key = digest([job, recipe])
             settle(row)
             journal.add(row)
     return tally

@@ -15,9 +15,9 @@ from os.path import commonprefix
 from pathlib import Path
 from typing import IO, Any
 
+from vcot_lift.cache import digest
 from vcot_lift.dataset.batch import Progress
 from vcot_lift.dataset.choices import Form
-from vcot_lift.dataset.jsonl import digest
 from vcot_lift.dataset.programs import Verifier, remove_output
 from vcot_lift.dataset.records import Record, verified_lifts
 from vcot_lift.dataset.workers import Failure, open_pool
@@ -89,7 +89,7 @@ def group_of(program: str) -> str:
     """The same for programs that differ only in names, comments, strings and layout."""
     # Blanking names, unlike numbering them, also withstands a renaming in one function alone.
     tokens = (token for token in tokenize(program) if token.text != ",")
-    return digest([t.kind if t.kind in ("name", "lifetime", "string") else t.text for t in tokens])[:16]
+    return digest([[t.kind if t.kind in ("name", "lifetime", "string") else t.text for t in tokens]])[:16]
 
 
 def _pairs(record: Record, lift: str) -> Iterator[Example]:

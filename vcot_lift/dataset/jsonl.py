@@ -1,7 +1,6 @@
 """JSON Lines files of any size: reading them, writing them whole, and adding to them safely."""
 
 import fcntl
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -28,10 +27,6 @@ class Entry(BaseModel):
 
 
 E = TypeVar("E", bound=Entry)
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()
 
 
 def read_rows(path: Path, schema: type[Row]) -> Iterator[Row]:

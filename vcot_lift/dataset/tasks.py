@@ -10,9 +10,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from vcot_lift.cache import digest
 from vcot_lift.dataset.choices import Dimension
 from vcot_lift.dataset.holes import MARKERS, ProofBlock, proof_blocks, with_holes
-from vcot_lift.dataset.jsonl import digest, read_rows
+from vcot_lift.dataset.jsonl import read_rows
 from vcot_lift.dataset.programs import Program, find_programs
 from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
@@ -44,7 +45,7 @@ class Task(BaseModel):
 
 def cut_tasks(program: Program, seed: int) -> Iterator[Task]:
     source = Source(program.text)
-    choose = random.Random(f"{seed} {digest(program.text)}")
+    choose = random.Random(f"{seed} {digest([program.text])}")
     for dimension, stratum, suffix, blocks in _selections(proof_blocks(source), choose):
         if blocks:
             yield Task(
@@ -87,7 +88,7 @@ def select(tasks: Sequence[Task], dimension: Dimension | str | None, sample: int
     chosen = [task for task in tasks if dimension in (None, task.dimension)]
     if not chosen:
         raise BadInput(f"the benchmark has no {dimension} task" if dimension else "the benchmark has no task")
-    return sorted(chosen, key=lambda task: digest(task.id))[:sample] if sample else chosen
+    return sorted(chosen, key=lambda task: digest([task.id]))[:sample] if sample else chosen
 
 
 def is_released(folder: Path) -> bool:

@@ -71,10 +71,8 @@ def read_proof(root: Sexp) -> Proof:
     known: dict[Node, int] = {}
 
     def read(node: Node) -> Recursion[None]:
-        rule, *arguments = node.items()
-        indices: Sequence[Sexp] = ()
-        if not sexp.is_atom(rule):
-            rule, indices = _indexed(rule)
+        head, *arguments = node.items()
+        rule, indices = (str(head), ()) if sexp.is_atom(head) else _indexed(head)
         if rule == "proof-bind" and arguments:
             conclusion, premises = None, node.beside(arguments[0]).resolved().split()[1]
         else:

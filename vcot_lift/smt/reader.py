@@ -103,7 +103,8 @@ class Node:
 
     def beside(self, text: Sexp) -> Node:
         """The node for one of `items`."""
-        return (isinstance(text, str) and text[0] != "(" and self._scope.find(text)) or Node(text, self._scope)
+        alias = self._scope.find(text) if isinstance(text, str) and text[0] != "(" else None
+        return alias or Node(text, self._scope)
 
     def term(self) -> Term:
         return self._term or trampoline.run(self._read())

@@ -16,6 +16,8 @@ _CLAIMS = 5
 
 
 class Verdict(StrEnum):
+    """Whether a postcondition accepts a wrong output, fixes the output, or neither was proved."""
+
     WEAK = "weak"
     TIGHT = "tight"
     UNKNOWN = "unknown"
