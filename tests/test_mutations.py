@@ -9,8 +9,8 @@ import pytest
 
 from vcot_lift.errors import BadInput
 from vcot_lift.proof import graph
+from vcot_lift.proof.derivation import Derivation
 from vcot_lift.proof.parse import parse_proof
-from vcot_lift.proof.prover import Derivation
 from vcot_lift.smt.log import Log
 from vcot_lift.smt.obligations import statements
 from vcot_lift.verus.capture import load_capture
@@ -73,7 +73,7 @@ def read_sst(text):
 
 def read_proof(text):
     proof = parse_proof(text)
-    return graph.to_json(proof), Derivation(proof).leap
+    return graph.to_json(proof), Derivation.read(text).leap
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from program import cli
 
-from vcot_lift import read_proof_file
+from vcot_lift import lift, read_proof_file
 from vcot_lift.proof.graph import statistics
 from vcot_lift.proof.parse import parse_proof
 from vcot_lift.smt.terms import FALSE, show
@@ -61,3 +61,10 @@ def test_a_file_with_no_refutation(tmp_path, no_verus, text, code, words):
     result = cli("proof", path)
     assert (result.returncode, result.stderr.count("\n")) == (code, 1)
     assert words in result.stderr
+
+
+@pytest.mark.parametrize("name", ["sorted.rs", "search.rs", "sets.rs"])
+def test_the_quick_count_of_a_leap_agrees_with_the_whole_proof(name, no_verus):
+    derivations = [chain.derivation for chain in lift(PROOFS.parent / name).draft.chains]
+    assert any(derivation.leap > 1 for derivation in derivations)
+    assert [derivation.leap for derivation in derivations] == [len(d.counted) for d in derivations]

@@ -22,7 +22,7 @@ TERMS = st.recursive(
     ATOMS.map(Term),
     lambda terms: st.one_of(
         st.builds(lambda op, args: Term(op, *args), ATOMS, st.lists(terms, min_size=1, max_size=3)),
-        st.builds(nested, terms, st.integers(1, 20)),  # past the depth of the grammar's coarse token
+        st.builds(nested, terms, st.integers(1, 80)),  # past the depth of the grammar's coarse token
         st.builds(lambda body: Term("forall", body, binder=Binder((("x", "Int"),), "q")), terms),
     ),
     max_leaves=15,

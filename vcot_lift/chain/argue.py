@@ -14,7 +14,7 @@ from vcot_lift.chain.facts import FLAG, Clause, Status, meaningful
 from vcot_lift.chain.splits import Splitter
 from vcot_lift.chain.steps import Assert, Cases, Choose, Forall, Steps, cases, terms_of
 from vcot_lift.decompile.naming import Namer
-from vcot_lift.proof.prover import OPAQUE_ABOVE
+from vcot_lift.proof.derivation import OPAQUE_ABOVE
 from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, negate, split_implication, subterms
 

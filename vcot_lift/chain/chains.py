@@ -10,7 +10,8 @@ from vcot_lift.chain.lifter import Chain, Lifter
 from vcot_lift.chain.steps import Call
 from vcot_lift.decompile.program import Program
 from vcot_lift.errors import ToolFailure
-from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
+from vcot_lift.proof.derivation import OPAQUE_ABOVE, Derivation
+from vcot_lift.proof.prover import Prover
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query
 from vcot_lift.smt.obligations import Obligation, statements
@@ -47,7 +48,7 @@ def build_chains(
 def _lift(chain: Chain, lifter: Lifter, prover: Prover, detail: Detail) -> None:
     query = chain.obligation.query
     if query.log.prover == "bitvector":  # decided by bit-blasting, with no quantifier to instantiate
-        chain.derivation, chain.leap_after, chain.leaf = Derivation([]), 0, "bit_vector"
+        chain.derivation, chain.leap_after, chain.leaf = Derivation(), 0, "bit_vector"
         return
     chain.leaf = "nonlinear_arith" if query.log.prover == "nonlinear" else ""
     prover.prepare(query)

@@ -18,7 +18,8 @@ from vcot_lift.chain.steps import Assert, Call, Placed, Steps, walk, without, wi
 from vcot_lift.chain.writer import writable
 from vcot_lift.decompile.naming import Namer
 from vcot_lift.decompile.points import Point
-from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
+from vcot_lift.proof.derivation import OPAQUE_ABOVE, Derivation
+from vcot_lift.proof.prover import Prover
 from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.obligations import Assume

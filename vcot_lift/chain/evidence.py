@@ -25,7 +25,7 @@ from vcot_lift.decompile.naming import Namer
 from vcot_lift.decompile.points import Point
 from vcot_lift.decompile.sites import version
 from vcot_lift.decompile.symbols import CHOICE
-from vcot_lift.proof.prover import Derivation
+from vcot_lift.proof.derivation import Derivation
 from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.obligations import Join, Obligation, Route, assumptions
 from vcot_lift.smt.terms import (

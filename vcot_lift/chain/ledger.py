@@ -16,7 +16,8 @@ from vcot_lift.decompile.naming import Namer
 from vcot_lift.decompile.points import Body, Point
 from vcot_lift.decompile.symbols import is_next_item
 from vcot_lift.decompile.unfolding import postcondition
-from vcot_lift.proof.prover import Derivation, Prover
+from vcot_lift.proof.derivation import Derivation
+from vcot_lift.proof.prover import Prover
 from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query

@@ -13,7 +13,7 @@ from vcot_lift.chain.replay import Replay
 from vcot_lift.chain.steps import Call, Forall, Steps, walk
 from vcot_lift.decompile.boxes import Boxes
 from vcot_lift.decompile.symbols import is_bound, is_logic, is_of_collections, is_parameter
-from vcot_lift.proof.prover import OPAQUE_ABOVE
+from vcot_lift.proof.derivation import OPAQUE_ABOVE
 from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.terms import Term, match, substitute, subterms
 

@@ -16,7 +16,8 @@ from vcot_lift.decompile.points import Body, Point
 from vcot_lift.decompile.program import Program
 from vcot_lift.decompile.sites import Anchor
 from vcot_lift.decompile.symbols import is_of_iterators
-from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
+from vcot_lift.proof.derivation import OPAQUE_ABOVE, Derivation
+from vcot_lift.proof.prover import Prover
 from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query
@@ -79,7 +80,7 @@ class Lifter:
         """Give facts and steps to a chain that has its derivation."""
         obligation, derivation = chain.obligation, chain.derivation
         assert derivation is not None
-        if not derivation.proof:
+        if derivation.root is None:
             return
         evidence = self._ledger.evidence(obligation, derivation, Context.of(obligation), self.body)
         chain.facts = evidence.facts

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from vcot_lift.chain.steps import Assert, Cases, Step, Steps
-from vcot_lift.proof.prover import OPAQUE_ABOVE
+from vcot_lift.proof.derivation import OPAQUE_ABOVE
 from vcot_lift.smt.terms import Term, conjoin, conjuncts
 
 _MOST_FACTS = OPAQUE_ABOVE - 1  # leaves room for one detour in Z3's search

@@ -13,8 +13,8 @@ from functools import cached_property, partial
 
 from vcot_lift.decompile.symbols import CHOICE
 from vcot_lift.decompile.unfolding import postcondition
+from vcot_lift.proof.derivation import Derivation
 from vcot_lift.proof.parse import Inference
-from vcot_lift.proof.prover import Derivation
 from vcot_lift.proof.scope import Scope
 from vcot_lift.smt.obligations import Assume, Obligation, assumptions
 from vcot_lift.smt.terms import Term, conjoin, conjuncts, instantiate, negate, rewrite, substitute, subterms

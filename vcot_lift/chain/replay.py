@@ -23,7 +23,8 @@ from vcot_lift.chain.steps import (
 )
 from vcot_lift.decompile.boxes import Boxes
 from vcot_lift.decompile.naming import Namer
-from vcot_lift.proof.prover import OPAQUE_ABOVE, Derivation, Prover
+from vcot_lift.proof.derivation import OPAQUE_ABOVE, Derivation
+from vcot_lift.proof.prover import Prover
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.terms import Term, conjuncts, negate, split_implication
 

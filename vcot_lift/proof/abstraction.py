@@ -3,8 +3,8 @@
 from collections import Counter
 from enum import StrEnum
 
+from vcot_lift.proof.derivation import Derivation, is_counted
 from vcot_lift.proof.parse import Inference
-from vcot_lift.proof.prover import Derivation, is_counted
 from vcot_lift.proof.rules import CATEGORIES, Category, Tier, tier
 
 

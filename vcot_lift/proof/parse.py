@@ -50,23 +50,40 @@ Proof = list[Inference]
 """Premises come before what they prove, so the refutation itself is last."""
 
 
-def find_proof(answers: list[Sexp]) -> Sexp | None:
+def find_proof(answers: list[Sexp]) -> Node | None:
     """The proof term among Z3's answers."""
     for answer in answers:
         for item in (answer,) if sexp.head(answer) else sexp.items(answer):
             if sexp.head(item) == "proof" and len(parts := sexp.items(item)) == 2:
-                return parts[1]
+                return Node(parts[1]).resolved()
     return None
 
 
 def parse_proof(text: str) -> Proof:
+    return read_proof(proof_root(text))
+
+
+def proof_root(text: str) -> Node:
     root = find_proof(sexp.parse(text))
     if root is None:
         raise BadInput("found no `(proof ...)`")
-    return read_proof(root)
+    return root
 
 
-def read_proof(root: Sexp) -> Proof:
+def instances(text: str, root: Node) -> list[Inference]:
+    """The `quant-inst`s that Z3 printed as `text`, with no place in the proof. This reads no other rule.
+
+    Z3 instantiates outside every binder, so they all see the aliases that `root` sees.
+    """
+    found: list[Inference] = []
+    for instance in sexp.lists_starting("((_ quant-inst ", text):
+        head, *_, conclusion = sexp.items(instance)
+        rule, indices = _indexed(head)
+        found.append(Inference(len(found), rule, (), root, conclusion, indices))
+    return found
+
+
+def read_proof(root: Node) -> Proof:
     proof: Proof = []
     known: dict[Node, int] = {}
 
@@ -86,7 +103,7 @@ def read_proof(root: Sexp) -> Proof:
         known[node] = len(proof)
         proof.append(Inference(len(proof), rule, tuple(ids), node, conclusion, indices))
 
-    trampoline.run(read(Node(root).resolved()))
+    trampoline.run(read(root))
     return proof
 
 

@@ -1,8 +1,4 @@
-"""Ask Z3 what follows, with the quantified facts that a reader must think of switched off or rationed.
-
-A goal's *leap* is the number of instances of such *counted* quantifiers in its proof: the program's own
-quantifiers and vstd's broadcast lemmas, but not boxing, typing, fuel, definitions or container glue.
-"""
+"""Ask Z3 what follows, with the quantifiers that a leap counts switched off or rationed."""
 
 from __future__ import annotations
 
@@ -10,23 +6,17 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
-from vcot_lift.proof.parse import Inference, Proof, parse_proof
+from vcot_lift.proof.derivation import COUNTED, OPAQUE_ABOVE, Derivation
 from vcot_lift.smt.context import Context, smt_text
 from vcot_lift.smt.log import Command, Log, Query
 from vcot_lift.smt.solver import OutOfTime, Solver, Verdict
 from vcot_lift.smt.terms import Term
 
-OPAQUE_ABOVE = 3
-"""A leap larger than this is opaque."""
-
-_GLUE = "std_specs|slice|array|function|raw_ptr|layout|view|string|pervasive"
-_COUNTED = rf"\|?user_(?!vstd__(?:{_GLUE})__)"
-_COUNTED_ID = re.compile(rf":qid\s+({_COUNTED}[^\s()]+)")
+_COUNTED_ID = re.compile(rf":qid\s+({COUNTED}[^\s()]+)")
 _COUNTED_TRIGGERS = re.compile(rf"(?::pattern[^:]*+)++(?={_COUNTED_ID.pattern})")
 
 # Z3 instantiates a quantifier while its weight plus the age of the matched terms is at most 100.
@@ -35,47 +25,7 @@ _NEVER, _ONCE, _TWICE, _FREELY = 1000, 60, 38, 1
 # A step that needs more than a tenth of what Verus allows a whole function is no small step.
 _SMALL_BUDGET = 3_000_000
 _DEFAULT_BUDGET = 30_000_000
-
-
-def is_opaque(leap: int | None) -> bool:
-    """A leap that could not be measured counts as opaque."""
-    return leap is None or leap > OPAQUE_ABOVE
-
-
-def is_counted(qid: str) -> bool:
-    return re.match(_COUNTED, qid) is not None
-
-
-@dataclass(frozen=True)
-class Derivation:
-    """How Z3 proved a goal. With no counted quantifier there are no inferences, unless asked for."""
-
-    proof: Proof
-    weight: int = _NEVER  # of the counted quantifiers
-
-    @cached_property
-    def instantiations(self) -> dict[str, list[Inference]]:
-        """The `quant-inst` inferences by quantifier id."""
-        found: dict[str, list[Inference]] = {}
-        for inference in self.proof:
-            if inference.rule == "quant-inst":
-                found.setdefault(inference.quantifier().qid().strip("|"), []).append(inference)
-        return found
-
-    @cached_property
-    def counted(self) -> list[tuple[str, Inference]]:
-        """Each distinct counted instance, with its quantifier's id, in the order of the proof."""
-        distinct = {
-            (qid, *inference.indices): (qid, inference)
-            for qid, inferences in self.instantiations.items()
-            if is_counted(qid)
-            for inference in inferences
-        }
-        return sorted(distinct.values(), key=lambda instance: instance[1].id)
-
-    @property
-    def leap(self) -> int:
-        return len(self.counted)
+_REMEMBERED = 256
 
 
 class _Kind(Enum):
@@ -93,11 +43,24 @@ class Prover(ExitStack):
         super().__init__()
         self._z3, self._deadline = z3, deadline
         self._solvers: dict[_Kind, tuple[Solver, Log, int]] = {}
+        # A sixth of the questions repeat a recent one.
+        self._refutes = lru_cache(_REMEMBERED)(self._check)
+        self._prove = lru_cache(_REMEMBERED)(self._find_proof)
         self.callback(self.restart)
+
+    def twin(self) -> Prover:
+        """A prover with processes of its own, for another thread."""
+        return Prover(self._z3, self._deadline)
 
     def restart(self) -> None:
         while self._solvers:
             self._solvers.popitem()[1][0].close()
+
+    def abort(self) -> None:
+        """From any thread: fail the question at hand, and all later ones."""
+        self._deadline = 0
+        for solver, _, _ in list(self._solvers.values()):
+            solver.abort()
 
     def prepare(self, query: Query) -> None:
         """Have the solvers that nearly every program needs load the background theory meanwhile."""
@@ -111,7 +74,7 @@ class Prover(ExitStack):
     def needed(self, context: Context, goal: Term, premises: Sequence[Term]) -> list[int] | None:
         """The positions of premises from which `goal` follows, or None if all of them do not suffice."""
         named = (f"(assert (! {smt_text(term)} :named p%{n}))" for n, term in enumerate(premises))
-        if not self._refutes(_Kind.GROUND, context, (*named, _denial(goal)), _SMALL_BUDGET):
+        if not self._check(_Kind.GROUND, context, (*named, _denial(goal)), _SMALL_BUDGET):
             return None
         core = self._solver(_Kind.GROUND, context.query).ask("(get-unsat-core)")
         return sorted(map(int, re.findall(r"p%(\d+)", core)))
@@ -120,41 +83,49 @@ class Prover(ExitStack):
         self, context: Context, goal: Term, *, small: bool = False, always_proof: bool = False
     ) -> Derivation | None:
         """The shallowest proof of `goal`, or None if Z3 finds none within its budget."""
-        budget = _budget(context, small)
-        if self._refutes(_Kind.GROUND, context, (_denial(goal),), budget):
-            shown = self._prove(context, goal, _ONCE, budget) if always_proof else None
-            return shown if shown and not shown.leap else Derivation([])
-        attempts = (self._prove(context, goal, weight, budget) for weight in (_ONCE, _TWICE, _FREELY))
-        return next(filter(None, attempts), None)
+        derivation, weight = self._shallowest(context, goal, _budget(context, small))
+        if always_proof and weight == _NEVER:
+            shown = self._prove(context, goal, _ONCE, _budget(context, small))
+            return shown if shown and not shown.leap else derivation
+        return derivation
 
     def shortest(self, context: Context, goal: Term, *, small: bool = False) -> Derivation | None:
         """As `derive`, but an opaque proof may be a detour, and is tried without each quantifier."""
-        best = self.derive(context, goal, small=small)
+        best, weight = self._shallowest(context, goal, _budget(context, small))
         banned: list[str] = []
         tried: set[str] = set()
-        while best and best.leap > OPAQUE_ABOVE and (untried := {qid for qid, _ in best.counted} - tried):
+        while best and best.leap > OPAQUE_ABOVE and (untried := best.quantifiers - tried):
             tried.add(qid := min(untried))
-            other = self._prove(context, goal, best.weight, _SMALL_BUDGET, (*banned, qid))
+            other = self._prove(context, goal, weight, _SMALL_BUDGET, (*banned, qid))
             if other and other.leap <= best.leap:
                 best = other
                 banned.append(qid)
         return best
 
-    def _prove(
+    def _shallowest(self, context: Context, goal: Term, budget: int) -> tuple[Derivation | None, int]:
+        """A proof, and the weight that the counted quantifiers had in it."""
+        if self._refutes(_Kind.GROUND, context, (_denial(goal),), budget):
+            return Derivation(), _NEVER
+        for weight in (_ONCE, _TWICE, _FREELY):
+            if derivation := self._prove(context, goal, weight, budget):
+                break
+        return derivation, weight
+
+    def _find_proof(
         self, context: Context, goal: Term, weight: int, budget: int, banned: tuple[str, ...] = ()
     ) -> Derivation | None:
         kind = _Kind.SHALLOW if weight == _ONCE and not banned else _Kind.DEEP
         solver = self._solver(kind, context.query)
         if kind is _Kind.SHALLOW:
-            proved = self._refutes(kind, context, (_denial(goal),), budget)
+            proved = self._check(kind, context, (_denial(goal),), budget)
         else:
             # One frame: Z3 saturates each, with no budget, before the next, and could loop here.
             commands = (*_counted_axioms(context.query), *context.commands, _denial(goal))
             weighted = tuple(_weighted(command, weight, banned) for command in commands)
             proved = solver.check((), weighted, budget) is Verdict.UNSAT
-        return Derivation(parse_proof(solver.ask("(get-proof)")), weight) if proved else None
+        return Derivation.read(solver.ask("(get-proof)")) if proved else None
 
-    def _refutes(self, kind: _Kind, context: Context, own: tuple[str, ...], budget: int) -> bool:
+    def _check(self, kind: _Kind, context: Context, own: tuple[str, ...], budget: int) -> bool:
         adapt = _ADAPTERS[kind]
         verdict = self._solver(kind, context.query).check(
             tuple(map(adapt, context.commands)), tuple(map(adapt, own)), budget

@@ -34,7 +34,7 @@ class Command(NamedTuple):
     owner: str  # the Rust path of the item that Verus emitted it for, if any
 
 
-@dataclass
+@dataclass(eq=False)
 class Query:
     """One `check-sat`: a function body, an isolated loop, or an assertion with its own prover."""
 

@@ -69,16 +69,12 @@ class Node:
     def _enter_lets(self) -> None:
         text, scope, chained = self._sexp, self._scope, False
         while sexp.is_let(text):
-            if isinstance(text, sexp.Chain):
-                distinct = dict(text.bindings)
-                runs = (
-                    [distinct]
-                    if len(distinct) == len(text.bindings)
-                    else [dict([pair]) for pair in text.bindings]
-                )
-                for run in runs:
+            if chain := sexp.as_chain(text):
+                distinct = dict(chain.bindings)
+                is_one_run = len(distinct) == len(chain.bindings)
+                for run in [distinct] if is_one_run else [dict([pair]) for pair in chain.bindings]:
                     scope, chained = scope.bind(run, chained), True
-                text = text.body
+                text = chain.body
             else:
                 _, bindings, text = _shaped(text, 3)
                 pairs = [_shaped(binding, 2) for binding in sexp.items(bindings)]
@@ -93,8 +89,9 @@ class Node:
         first, *rest = self.items()
         scope = self._scope
         if first in BINDERS:
-            scope = scope.bind(dict.fromkeys(name for name, _ in self._variables()))
-            rest = rest[1:]
+            if len(rest) != 2:
+                raise _malformed(self._sexp)
+            scope = scope.bind(dict.fromkeys(name for name, _ in _variables(rest.pop(0))))
         return first, [Node(item, scope) for item in rest]
 
     def items(self) -> Sequence[Sexp]:
@@ -118,10 +115,6 @@ class Node:
     def _attributes(self) -> list[tuple[Sexp, Sexp]]:
         pairs = sexp.items(self._sexp)[2:] if sexp.head(self._sexp) == "!" else ()
         return list(zip(pairs[::2], pairs[1::2], strict=False))
-
-    def _variables(self) -> tuple[tuple[str, str], ...]:
-        pairs = [_shaped(pair, 2) for pair in sexp.items(_shaped(self._sexp, 3)[1])]
-        return tuple((sexp.show(name), sexp.show(sort)) for name, sort in pairs)
 
     def _read(self) -> Recursion[Term]:
         node = self.resolved()
@@ -153,7 +146,12 @@ class Node:
                 for trigger in sexp.items(value):
                     triggers.append((yield body.beside(trigger)._read()))
                 parts.append(Term(PATTERN, *triggers))
-        return Term(kind, *parts, binder=Binder(self._variables(), self.qid()))
+        return Term(kind, *parts, binder=Binder(_variables(self.items()[1]), self.qid()))
+
+
+def _variables(declared: Sexp) -> tuple[tuple[str, str], ...]:
+    pairs = [_shaped(pair, 2) for pair in sexp.items(declared)]
+    return tuple((sexp.show(name), sexp.show(sort)) for name, sort in pairs)
 
 
 def _operator(head: Sexp) -> str:
@@ -167,8 +165,12 @@ def _operator(head: Sexp) -> str:
 def _shaped(text: Sexp, length: int) -> Sequence[Sexp]:
     parts = sexp.items(text)
     if len(parts) != length:
-        raise BadInput(f"malformed binding in `{sexp.show(text)[:60]}`")
+        raise _malformed(text)
     return parts
+
+
+def _malformed(text: Sexp) -> BadInput:
+    return BadInput(f"malformed binding in `{sexp.show(text)[:60]}`")
 
 
 def read_term(text: str) -> Term:

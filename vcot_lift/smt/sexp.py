@@ -14,12 +14,12 @@ from vcot_lift.errors import BadInput
 
 MAX_NESTING = 100_000
 """How deep lists may nest. A run of Z3's `let`s counts as one level."""
+_TOKEN_DEPTH = 64  # enough for the `let`s inside nearly any quantifier that Z3 prints
 
 
 class Chain(NamedTuple):
     """A run of Z3's nested `let`s, each with one binding."""
 
-    openings: str
     bindings: list[tuple[str, str]]
     body: "Sexp"
 
@@ -38,7 +38,7 @@ class _Build(Transformer[Token, Any]):
         openings, body = children[0], self.list(children[1:])
         if len(body) != 1:
             raise BadInput(f"the `let` on line {openings.line} must have one body")
-        return Chain(str(openings), openings.value, body[0])
+        return Chain(openings.value, body[0])
 
     def list(self, children: list[Sexp]) -> list[Sexp]:
         return [child for child in children if not is_comment(child)]
@@ -69,12 +69,21 @@ class _Closings(PostLex):
 
 class _Patterns(NamedTuple):
     item: re.Pattern[str]
+    group: re.Pattern[str]
     binding: re.Pattern[str]
+
+
+def _balanced(depth: int) -> str:
+    """A pattern that never backtracks."""
+    plain, quoted = r'[^()|";]*+', r'\|[^|]*+\||"[^"]*+"|;[^\n]*+'
+    inner = rf"\({_balanced(depth - 1)}\)|" if depth else ""
+    return f"{plain}(?:(?:{inner}{quoted}){plain})*+"
 
 
 @cache
 def _parser() -> Lark:
     grammar = files("vcot_lift.grammars").joinpath("sexp.lark").read_text(encoding="utf-8")
+    grammar += f"_BALANCED: /{_balanced(_TOKEN_DEPTH)}/\n"
     return Lark(grammar, parser="lalr", lexer="basic", transformer=_Build(), postlex=_Closings())
 
 
@@ -85,7 +94,8 @@ def _patterns() -> _Patterns:
     )
     return _Patterns(
         item=re.compile(f"{atom}|{group}|{comment}"),
-        binding=re.compile(rf"\(let\s+\(\(([^\s()]+)\s*({atom}|{group})\s*\)\)"),
+        group=re.compile(group),
+        binding=re.compile(rf"\(let\s+\(\(([^\s()]+)\s*({atom}|{group})\s*\)\)\s*"),
     )
 
 
@@ -133,6 +143,28 @@ def items(sexp: Sexp) -> Sequence[Sexp]:
     return [item for item in found if item[0] != ";"] if ";" in sexp else found
 
 
+def as_chain(sexp: Sexp) -> Chain | None:
+    """Z3's `let`s, also where they lie inside a token. Taking them off one by one would be quadratic."""
+    if not isinstance(sexp, str):
+        return sexp if isinstance(sexp, Chain) else None
+    bindings, position = [], 0
+    while found := _patterns().binding.match(sexp, position):
+        bindings.append((found[1], found[2]))
+        position = found.end()
+    body = _patterns().item.match(sexp, position)
+    if bindings and body and sexp[body.end() :] == ")" * len(bindings):
+        return Chain(bindings, body[0])
+    return None
+
+
+def lists_starting(opening: str, text: str) -> Iterator[Sexp]:
+    """The lists of `text`, at any depth, that start with these characters. Each must fit in one token."""
+    for found in re.finditer(re.escape(opening), text):
+        if (whole := _patterns().group.match(text, found.start())) is None:
+            raise BadInput(f"a list that starts with `{opening}` nests too deeply")
+        yield whole[0]
+
+
 _HEAD = re.compile(r"\(\s*([^\s()|\";]*)")
 
 
@@ -162,7 +194,8 @@ def show(sexp: Sexp) -> str:
         if isinstance(item, list):
             pending += [")", *reversed(item), "("]
         elif isinstance(item, Chain):
-            pending += [")" * len(item.bindings), item.body, item.openings]
+            openings = " ".join(f"(let (({name} {value}))" for name, value in item.bindings)
+            pending += [")" * len(item.bindings), item.body, openings]
         else:
             pieces.append(item)
     return " ".join(pieces)

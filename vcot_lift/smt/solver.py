@@ -17,6 +17,7 @@ from vcot_lift.errors import ToolFailure
 
 _END = "vcot-lift: end of answer"
 _MAX_LINES = 3_000_000  # of one answer
+_FITS_PIPE = 4096  # characters; a pipe holds at least 16 KiB
 
 
 class Verdict(StrEnum):
@@ -45,6 +46,7 @@ class Solver(ExitStack):
         super().__init__()
         self._deadline = deadline
         self._frames: list[tuple[str, ...]] = []
+        self._is_idle = True  # Z3 has read all that was sent
         # Writing from a thread lets Z3 load a long prelude while we go on, and cannot deadlock on its output.
         self._writer = self.enter_context(ThreadPoolExecutor(1))
         self._process = self.enter_context(
@@ -62,6 +64,11 @@ class Solver(ExitStack):
         alarm.daemon = True
         alarm.start()
         self.callback(alarm.cancel)
+
+    def abort(self) -> None:
+        """Bring the deadline forward to now, from any thread."""
+        self._deadline = 0
+        processes.kill(self._process)
 
     def state(self, commands: Sequence[str]) -> None:
         """Add commands below every frame, for good."""
@@ -88,6 +95,7 @@ class Solver(ExitStack):
         lines: list[str] = []
         for line in islice(self._process.stdout, _MAX_LINES):
             if line.startswith(_END):
+                self._is_idle = True
                 if error := next((line for line in lines if line.startswith("(error")), None):
                     raise Rejected(f"Z3 answered {error.strip()[:300]}")
                 return "".join(lines)
@@ -114,7 +122,11 @@ class Solver(ExitStack):
         return pops + "".join("(push)\n" + "\n".join(frame) + "\n" for frame in pushed)
 
     def _send(self, text: str) -> None:
-        self._writer.submit(self._write, text + "\n")
+        if len(text) < _FITS_PIPE and self._is_idle:
+            self._write(text + "\n")
+        else:
+            self._writer.submit(self._write, text + "\n")
+        self._is_idle = False
 
     def _write(self, text: str) -> None:
         assert self._process.stdin is not None

@@ -13,7 +13,8 @@ from vcot_lift.chain.chains import build_chains
 from vcot_lift.decompile.program import Program
 from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
-from vcot_lift.proof.prover import Prover, is_opaque
+from vcot_lift.proof.derivation import is_opaque
+from vcot_lift.proof.prover import Prover
 from vcot_lift.stages.cover import Edition, cover
 from vcot_lift.stages.digest import wording
 from vcot_lift.stages.report import locate

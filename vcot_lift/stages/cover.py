@@ -17,7 +17,8 @@ from vcot_lift.chain.detail import Detail
 from vcot_lift.chain.facts import Fact, Status, clauses_of
 from vcot_lift.chain.lifter import Chain
 from vcot_lift.decompile.program import Program
-from vcot_lift.proof.prover import Prover, is_opaque
+from vcot_lift.proof.derivation import is_opaque
+from vcot_lift.proof.prover import Prover
 from vcot_lift.smt.context import Context
 from vcot_lift.smt.log import Query
 from vcot_lift.smt.obligations import Assume, Obligation, assumptions

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from vcot_lift.chain.facts import Fact, Status
 from vcot_lift.chain.lifter import Chain
-from vcot_lift.proof.prover import is_opaque
+from vcot_lift.proof.derivation import is_opaque
 from vcot_lift.proof.rules import Category
 from vcot_lift.stages.counterparts import counterparts
 from vcot_lift.stages.cover import Coverage, by_function, unstated

@@ -16,7 +16,7 @@ from vcot_lift.chain.steps import Step, kind_of, walk
 from vcot_lift.chain.writer import fact_text
 from vcot_lift.model.usage import Usage
 from vcot_lift.proof.abstraction import Role, roles, uses
-from vcot_lift.proof.prover import is_opaque
+from vcot_lift.proof.derivation import is_opaque
 from vcot_lift.proof.rules import Category
 from vcot_lift.stages.draft import Draft, steps_of
 from vcot_lift.stages.verdicts import Author, Round, fact_ids
