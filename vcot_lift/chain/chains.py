@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 
 from vcot_lift.chain.detail import Detail
 from vcot_lift.chain.lifter import Chain, Lifter
@@ -11,9 +13,10 @@ from vcot_lift.chain.steps import Call
 from vcot_lift.decompile.program import Program
 from vcot_lift.errors import ToolFailure
 from vcot_lift.proof.derivation import OPAQUE_ABOVE, Derivation
+from vcot_lift.proof.lanes import Lanes
 from vcot_lift.proof.prover import Prover
 from vcot_lift.smt.context import Context
-from vcot_lift.smt.log import Query
+from vcot_lift.smt.log import Log, Query
 from vcot_lift.smt.obligations import Obligation, statements
 from vcot_lift.smt.solver import Crashed, OutOfTime
 
@@ -28,18 +31,30 @@ def build_chains(
     wanted: Callable[[Query], bool] = lambda _: True,
     progress: Callable[[str], None] = lambda _: None,
 ) -> list[Chain]:
-    chains: list[Chain] = []
     crashes: list[Crashed] = []
-    lemmas: dict[str, list[Call]] = {}
-    for query in filter(wanted, program.queries()):
+    started: list[Future[list[Chain]]] = []
+    lemmas: dict[Log, list[Call]] = {}
+
+    def lift_query(query: Query, position: int, prover: Prover) -> list[Chain]:
+        def earlier_lemmas() -> list[Call]:
+            """Waiting for them keeps the result the same whichever lane is ahead."""
+            for earlier in started[:position]:
+                earlier.result()
+            return lemmas.setdefault(query.log, [])
+
         progress(f"Reading the proof of {query.function}")
         found = statements(query)
-        lifter = Lifter(program, query, found, prover, detail, lemmas.setdefault(query.log.name, []))
-        for obligation in found:
-            if isinstance(obligation, Obligation):
-                chains.append(chain := Chain(obligation, lifter))
-                with _contained(chain, prover, crashes):
-                    _lift(chain, lifter, prover, detail)
+        lifter = Lifter(program, query, found, prover, detail, earlier_lemmas)
+        chains = [Chain(obligation, lifter) for obligation in found if isinstance(obligation, Obligation)]
+        for chain in chains:
+            with _contained(chain, prover, crashes):
+                _lift(chain, lifter, prover, detail)
+        return chains
+
+    with Lanes(prover) as lanes:
+        for position, query in enumerate(filter(wanted, program.queries())):
+            started.append(lanes.submit(query, partial(lift_query, query, position)))
+        chains = [chain for lifted in started for chain in lifted.result()]
     if crashes and not any(chain.derivation for chain in chains):
         raise crashes[0]
     return chains

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -32,7 +32,7 @@ class Composer:
     evidence: Evidence
     ledger: Ledger
     prover: Prover
-    lemmas: list[Call]  # those made so far for this module
+    lemmas: Callable[[], list[Call]]  # those made so far for this module
 
     @cached_property
     def replay(self) -> Replay:
@@ -128,9 +128,9 @@ class Composer:
                     yield namer, claim
 
     def _known_lemma(self) -> Call | None:
-        if self.lemmas and len(self.evidence.facts) > OPAQUE_ABOVE:
+        if self.evidence.goal.op == "ext_eq" and len(self.evidence.facts) > OPAQUE_ABOVE and self.lemmas():
             for _, claim in self._spellings():
-                for lemma in self.lemmas:
+                for lemma in self.lemmas():
                     if call := reused(lemma, claim, self._scope, self.ledger.boxes):
                         return replace(call, facts=tuple(self.evidence.facts))
         return None
@@ -144,7 +144,7 @@ class Composer:
                 replay = Replay(self.prover, boxes)
                 call = as_lemma(claim, steps, list(filter(None, guards)), self._scope, self._nowhere, replay)
                 if call and self._writable((call,)) == (call,):
-                    self.lemmas.append(call)
+                    self.lemmas().append(call)
                     self.replay.leaps |= replay.leaps
                     return call
         return None

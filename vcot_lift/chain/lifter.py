@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -58,7 +59,7 @@ class Lifter:
         statements: list[Assume | Obligation],
         prover: Prover,
         detail: Detail,
-        lemmas: list[Call],
+        lemmas: Callable[[], list[Call]],
     ) -> None:
         self._program, self._query, self._statements = program, query, statements
         self._prover, self._detail, self._lemmas = prover, detail, lemmas

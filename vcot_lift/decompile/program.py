@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
+from threading import RLock
 
 from vcot_lift.decompile.points import Body
 from vcot_lift.decompile.sites import Outline
@@ -26,11 +27,13 @@ class Program:
         self._sources: dict[str, Source] = {}
         self._ssts: dict[str, Sst] = {}
         self._outline: Outline | None = None
+        self._reading = RLock()  # what is read once is known by its address, also to other threads
 
     def source(self, file: str) -> Source:
-        if file not in self._sources:
-            self._sources[file] = Source(read_text(self.folder / file))
-        return self._sources[file]
+        with self._reading:
+            if file not in self._sources:
+                self._sources[file] = Source(read_text(self.folder / file))
+            return self._sources[file]
 
     def queries(self) -> Iterator[Query]:
         for name, text in self.capture.logs.items():
@@ -54,13 +57,18 @@ class Program:
 
     def body(self, query: Query, statements: list[Assume | Obligation]) -> Body | None:
         """The query tied to its source, if it checks statements that the author wrote."""
-        found, sst = self.function(query), self._sst(query.log.name)
-        check = sst.check(query.function, query.span) if found and query.kind == "Function-Def" else None
-        if found is None or check is None:
+        found = self.function(query)
+        if found is None or query.kind != "Function-Def":
             return None
-        if self._outline is None or self._outline.check is not check:
-            self._outline = Outline(check)
-        return Body(query, statements, sst, self._outline, found[0], self.source(found[0]), found[1])
+        (file, function), source = found, self.source(found[0])
+        with self._reading:
+            sst = self._sst(query.log.name)
+            if (check := sst.check(query.function, query.span)) is None:
+                return None
+            if self._outline is None or self._outline.check is not check:
+                self._outline = Outline(check)
+            _ = function.body  # two queries of one function must not both read it
+            return Body(query, statements, sst, self._outline, file, source, function)
 
     def _sst(self, log: str) -> Sst:
         """A log's name is its module's, with the function's added if the query has a prover of its own."""

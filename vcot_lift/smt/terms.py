@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from threading import Lock
 from typing import ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -20,6 +21,7 @@ class Term:
 
     __slots__ = ("__weakref__", "args", "binder", "op", "quantified")
     _interned: ClassVar[WeakValueDictionary[tuple[object, ...], Term]] = WeakValueDictionary()
+    _interning: ClassVar[Lock] = Lock()
 
     op: str
     args: tuple[Term, ...]
@@ -30,9 +32,11 @@ class Term:
         key = (op, binder, *map(id, args))
         term = cls._interned.get(key)
         if term is None:
-            term = cls._interned[key] = super().__new__(cls)
+            term = super().__new__(cls)
             term.op, term.args, term.binder = op, args, binder
             term.quantified = binder is not None or any(arg.quantified for arg in args)
+            with cls._interning:
+                term = cls._interned.setdefault(key, term)
         return term
 
     def with_args(self, args: Iterable[Term]) -> Term:
