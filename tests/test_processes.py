@@ -45,3 +45,11 @@ def test_input_that_a_child_never_read_is_dropped():
 def test_a_missing_program_is_a_tool_failure(tmp_path):
     with pytest.raises(ToolFailure, match="cannot run"):
         processes.run([tmp_path / "missing"], timeout=1)
+
+
+def test_a_child_that_has_succeeded_is_not_waited_for(tmp_path):
+    hanging, pids = hanging_program(tmp_path / "hang")
+    command = ["sh", "-c", f'"{hanging}" & until [ -e "{pids}" ]; do echo -n .; done; echo done; wait']
+    with processes.start(command, timeout=60, has_succeeded=lambda text: "done" in text) as started:
+        assert (started.result().status, started.result().timed_out) == (0, False)
+        assert all_end(pids)

@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ from vcot_lift.errors import ToolFailure
 Command = Sequence[str | Path]
 
 _WATCHDOG = ("/bin/sh", "-c", "read _; kill -s KILL 0")
+_POLL_SECONDS = 0.003
 _groups: dict["subprocess.Popen[Any]", int] = {}
 
 stopping = threading.Event()
@@ -80,8 +81,13 @@ def stop_children() -> None:
 
 
 @contextmanager
-def start(command: Command, *, timeout: float, **options: Any) -> Iterator[Future[Finished]]:
-    """Run `command` in the background for at most `timeout` seconds, or until the block is left."""
+def start(
+    command: Command, *, timeout: float, has_succeeded: Callable[[str], bool] | None = None, **options: Any
+) -> Iterator[Future[Finished]]:
+    """Run `command` in the background for at most `timeout` seconds, or until the block is left.
+
+    Once `has_succeeded` says so of its output, it counts as having ended with status 0, and is killed.
+    """
     # Files, unlike pipes, do not make us wait for a descendant that keeps them open.
     with (
         tempfile.TemporaryFile() as stdout,
@@ -89,7 +95,7 @@ def start(command: Command, *, timeout: float, **options: Any) -> Iterator[Futur
         ThreadPoolExecutor(1) as waiter,
         child(command, stdout=stdout, stderr=stderr, **options) as process,
     ):
-        yield waiter.submit(_wait, process, stdout, stderr, timeout)
+        yield waiter.submit(_wait, process, stdout, stderr, timeout, has_succeeded)
 
 
 def run(command: Command, *, timeout: float, **options: Any) -> Finished:
@@ -98,18 +104,31 @@ def run(command: Command, *, timeout: float, **options: Any) -> Finished:
         return finished.result()
 
 
-def _wait(process: "subprocess.Popen[Any]", stdout: IO[bytes], stderr: IO[bytes], timeout: float) -> Finished:
-    began = time.monotonic()
-    # `Popen.wait(timeout)` polls, which would add up to 50 ms to every run.
-    timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), kill, [process])
-    timer.start()
-    status = process.wait()
-    timer.cancel()
-    seconds = time.monotonic() - began
-    timed_out = status == -signal.SIGKILL and seconds >= timeout
-    return Finished(status, _text(stdout), _text(stderr), seconds, timed_out)
+def _wait(
+    process: "subprocess.Popen[Any]",
+    stdout: IO[bytes],
+    stderr: IO[bytes],
+    timeout: float,
+    has_succeeded: Callable[[str], bool] | None,
+) -> Finished:
+    began, seen = time.monotonic(), 0
+    # `Popen.wait(timeout)` backs off, which would add up to 50 ms to every run.
+    while (status := process.poll()) is None and time.monotonic() - began < timeout:
+        if has_succeeded and seen < (seen := _size(stdout)) and has_succeeded(_text(stdout)):
+            status = 0
+            break
+        time.sleep(_POLL_SECONDS)
+    kill(process)
+    seconds, timed_out = time.monotonic() - began, status is None
+    return Finished(
+        -signal.SIGKILL if status is None else status, _text(stdout), _text(stderr), seconds, timed_out
+    )
+
+
+def _size(output: IO[bytes]) -> int:
+    return os.fstat(output.fileno()).st_size
 
 
 def _text(output: IO[bytes]) -> str:
-    output.seek(0)
-    return output.read().decode(errors="replace")
+    """This leaves alone the position that the child writes at."""
+    return os.pread(output.fileno(), _size(output), 0).decode(errors="replace")

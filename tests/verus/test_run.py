@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ from faults import all_end, hanging_program, script
 
 from vcot_lift.errors import BadInput, Refused, ToolFailure
 from vcot_lift.files import cache_folder
+from vcot_lift.verus.capture import LOGS
 from vcot_lift.verus.run import Crate, run_verus, start_verus
 from vcot_lift.verus.toolchain import Verus
 
@@ -51,6 +53,13 @@ def test_a_run_is_the_same_wherever_the_text_comes_from(verus, tmp_path, name, c
     assert plain.logs == staged.logs
     assert f";; {root.name}:3:" in plain.logs["root.smt2"]
     assert f'"{root.name}:3:' in plain.logs["root-sst.vir"]
+
+
+def test_the_logs_are_whole_when_verus_reports_success(verus, tmp_path, monkeypatch):
+    root = write(tmp_path, {"a.rs": program()})
+    early = run(verus, root, logs=LOGS)
+    monkeypatch.setattr("vcot_lift.verus.run._reports_success", lambda _: False)
+    assert replace(early, seconds=0) == replace(run(verus, root, logs=LOGS), seconds=0)
 
 
 def test_a_failed_proof_is_refused_in_verus_words(verus, tmp_path):

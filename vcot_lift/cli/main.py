@@ -68,6 +68,7 @@ def main() -> None:
         try:
             app(prog_name="vcot-lift")
         finally:
+            gc.freeze()  # or Python would spend 50 ms on its way out, looking for cycles
             sys.stdout.flush()
     except VcotError as error:
         _fail(error)

@@ -39,7 +39,9 @@ def explain_program(
     progress(f"Verifying {crate.root}")
     with recording(found, crate, timeout) if found else nullcontext() as collect:
         from vcot_lift.explain.explanation import explain_run  # loads while Verus runs
+        from vcot_lift.smt import sexp
 
+        sexp.prepare()
         run = collect() if collect else None
     return explain_run(request, line, found, run)
 
@@ -64,7 +66,9 @@ def trim(
     progress(f"Verifying {crate.root}")
     with recording(found, crate, timeout) as collect:
         from vcot_lift.explain.trimming import trim_run  # loads while Verus runs
+        from vcot_lift.smt import sexp
 
+        sexp.prepare()
         run = collect()
     run.require_verified(crate.root)
     return trim_run(request, found, run)

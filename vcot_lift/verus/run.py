@@ -138,7 +138,10 @@ def start_verus(
             command, cwd = [str(verus.path), str(root), *_rustc_options(root, args), *args], None
             command.append(f"--emit=link,dep-info={private / 'read.d'}")
         no_crash_dumps = {**os.environ, "RUSTC_ICE": "0"}
-        finished = stack.enter_context(processes.start(command, timeout=timeout, cwd=cwd, env=no_crash_dumps))
+        early = None if crate.is_package else _reports_success  # Cargo has its books to keep afterwards
+        finished = stack.enter_context(
+            processes.start(command, timeout=timeout, has_succeeded=early, cwd=cwd, env=no_crash_dumps)
+        )
 
         def collect() -> Run:
             run = _read_run(finished.result(), crate, private / "logs", "--no-verify" in args)
@@ -251,6 +254,12 @@ def _report(stdout: str) -> dict[str, Any] | None:
         if {"verification-results", "verus"} <= report.keys():
             return report
     return None
+
+
+def _reports_success(stdout: str) -> bool:
+    """After such a report, Verus spends a quarter of a small run on freeing memory, and then exits with 0."""
+    report = _report(stdout)
+    return report is not None and report["verification-results"].get("encountered-error") is False
 
 
 def _quoted(diagnostics: list[Diagnostic], other_lines: list[str]) -> str:
