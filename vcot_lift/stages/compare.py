@@ -15,15 +15,16 @@ from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
 from vcot_lift.proof.derivation import is_opaque
 from vcot_lift.proof.prover import Prover
+from vcot_lift.smt import sexp
 from vcot_lift.stages.cover import Edition, cover
 from vcot_lift.stages.digest import wording
 from vcot_lift.stages.report import locate
 from vcot_lift.stages.verdicts import Verdict, fact_ids, verdicts
 from vcot_lift.verus import gate
 from vcot_lift.verus.capture import FIRST_RUN_SECONDS, LOGS, Capture, recording
-from vcot_lift.verus.run import Crate
+from vcot_lift.verus.run import Crate, Run, start_verus
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.toolchain import find_z3, require_verus
+from vcot_lift.verus.toolchain import Verus, find_z3, require_verus
 
 FORMAT = 1
 
@@ -70,22 +71,32 @@ def check(
     if refusal := edit.check_tokens():
         return Checked(False, Remark(shown, refusal.line, refusal.reason))
     found, whole = require_verus(verus), Crate(crate or path, tuple(verus_args))
-    with recording(found, whole, timeout) as collect:
-        before = collect()
+    before, after = _runs(found, whole, edit, timeout)
     program, file = Program(Capture.of(whole, before), whole.folder), os.path.relpath(path, whole.folder)
     if file not in program.capture.sources:
         raise BadInput(f"{path} is not a file of the crate {whole.root}")
-    seconds = timeout or max(FIRST_RUN_SECONDS, 2 * before.seconds)
-    edits = [replace(edit, path=whole.folder / file)]
-    verdict = gate.check(found, whole, edits, checked_before=before.functions, logs=LOGS, timeout=seconds)
+    verdict = gate.check_run(whole, [replace(edit, path=whole.folder / file)], after, before.functions)
     if verdict.refusal:
         where = shown if verdict.path == whole.folder / file else str(verdict.path)
         return Checked(False, Remark(where, verdict.refusal.line, verdict.refusal.reason))
     if not before.verified:
         return Checked(True)
-    assert verdict.run is not None
-    with Prover(find_z3(found), time.monotonic() + seconds) as prover:
-        return _completeness(Edition(program, {file: edit.text}, verdict.run.logs), prover)
+    with Prover(find_z3(found), time.monotonic() + _seconds(timeout, before.seconds)) as prover:
+        return _completeness(Edition(program, {file: edit.text}, after.logs), prover)
+
+
+def _runs(verus: Verus, crate: Crate, edit: gate.Edit, timeout: float | None) -> tuple[Run, Run]:
+    """Without the edit and with it. A second Cargo at the same time would build the dependencies anew."""
+    texts = {edit.path: edit.text}
+    with recording(verus, crate, timeout) as before:
+        seconds = _seconds(timeout, before().seconds if crate.is_package else FIRST_RUN_SECONDS)
+        with start_verus(verus, crate, texts=texts, logs=LOGS, timeout=seconds) as after:
+            sexp.prepare()
+            return before(), after()
+
+
+def _seconds(timeout: float | None, plain: float) -> float:
+    return timeout or max(FIRST_RUN_SECONDS, 2 * plain)
 
 
 def _completeness(candidate: Edition, prover: Prover) -> Checked:
