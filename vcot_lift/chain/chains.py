@@ -30,7 +30,10 @@ def build_chains(
     detail: Detail = Detail.STEPS,
     wanted: Callable[[Query], bool] = lambda _: True,
     progress: Callable[[str], None] = lambda _: None,
+    *,
+    opaque_only: bool = False,
 ) -> list[Chain]:
+    """With `opaque_only`, a small leap gets its facts but no steps."""
     crashes: list[Crashed] = []
     started: list[Future[list[Chain]]] = []
     lemmas: dict[Log, list[Call]] = {}
@@ -44,7 +47,7 @@ def build_chains(
 
         progress(f"Reading the proof of {query.function}")
         found = statements(query)
-        lifter = Lifter(program, query, found, prover, detail, earlier_lemmas)
+        lifter = Lifter(program, query, found, prover, detail, earlier_lemmas, opaque_only)
         chains = [Chain(obligation, lifter) for obligation in found if isinstance(obligation, Obligation)]
         for chain in chains:
             with _contained(chain, prover, crashes):

@@ -60,9 +60,11 @@ class Lifter:
         prover: Prover,
         detail: Detail,
         lemmas: Callable[[], list[Call]],
+        opaque_only: bool,
     ) -> None:
         self._program, self._query, self._statements = program, query, statements
         self._prover, self._detail, self._lemmas = prover, detail, lemmas
+        self._opaque_only = opaque_only or detail is Detail.OUTLINE
         self._ledger = Ledger(query, prover)
 
     @cached_property
@@ -92,7 +94,7 @@ class Lifter:
                 fact.settle(Status.MISSING, why)
             self._settle_others(evidence, evidence.scope)
             chain.skipped = why if any(fact.status is Status.MISSING for fact in chain.facts) else ""
-        elif self._detail is Detail.OUTLINE and derivation.leap <= OPAQUE_ABOVE:
+        elif self._opaque_only and derivation.leap <= OPAQUE_ABOVE:
             for fact in chain.facts:
                 fact.settle(Status.DISMISSED, _ONLY_AN_OUTLINE)
         elif chain.facts or self._detail is Detail.FULL:

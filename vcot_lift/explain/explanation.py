@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from vcot_lift.chain.chains import build_chains
-from vcot_lift.chain.detail import Detail
 from vcot_lift.errors import BadInput
 from vcot_lift.explain import support
 from vcot_lift.explain.entries import Entries, Findings
@@ -47,7 +46,7 @@ def explain_run(request: Request, line: int | None, verus: Verus | None, run: Ru
     blamed = {proof: _errors_in(proof, errors, library) for proof in with_callees}
     with ThreadPoolExecutor(1) as pool, Replay(z3, deadline) as replay, Prover(z3, deadline) as prover:
         findings = pool.submit(_investigate, proofs, blamed, replay)
-        chains = build_chains(library, prover, Detail.OUTLINE, wanted, request.progress)
+        chains = build_chains(library, prover, wanted=wanted, progress=request.progress, opaque_only=True)
         request.progress("Judging the hints")
         entries = Entries(library, proofs, chains, findings.result())
     explanation = Explanation(
