@@ -91,6 +91,26 @@ def test_the_leaps_close_and_a_second_lift_adds_nothing(name, verus, tmp_path):
     assert (first.summary.opaque_after, second.summary.opaque_before, second.files) == (0, 0, {})
 
 
+OWN_VIEW = """use vstd::prelude::*;
+verus! {
+struct Row { cells: Seq<int> }
+impl Row {
+    uninterp spec fn view(&self) -> Seq<int>;
+}
+proof fn ends(row: Row)
+    requires forall|i: int| #[trigger] row.view()[i] > 0,
+    ensures row.view()[0] + row.view()[1] > 1,
+{
+}
+}
+"""
+
+
+def test_a_view_of_the_programs_own_is_written_with_an_at_sign(verus, tmp_path):
+    (path := tmp_path / "row.rs").write_text(OWN_VIEW)
+    assert "assert(row@[1] > 0);" in vcot_lift.lift(path).text
+
+
 def test_each_detail_says_more_than_the_one_before(no_verus):
     lifts = [vcot_lift.lift(FIXTURES / "prefix.rs", detail=d) for d in ("outline", "steps", "full")]
     outline, steps, full = (lifted.summary.steps for lifted in lifts)

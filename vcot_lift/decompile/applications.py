@@ -77,6 +77,8 @@ class Applications:
             return arguments[0].then(f".{_STANDARD_METHODS[name]}()", result)
         if "self" in declaration.parameters and self._is_callable(declaration, path):
             arguments[0] = arguments[0].typed(parameters[0]) if arguments[0].type == LITERAL else arguments[0]
+            if name == "view" and len(arguments) == 1:  # `@` calls any method of that name
+                return arguments[0].then("@", result)
             if name.startswith("arrow_"):
                 return arguments[0].then(f"->{name.removeprefix('arrow_')}", result)
             return arguments[0].then(f".{name}({_listed(arguments[1:], parameters[1:])})", result)
