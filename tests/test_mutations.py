@@ -73,7 +73,7 @@ def read_sst(text):
 
 def read_proof(text):
     proof = parse_proof(text)
-    return graph.to_json(proof), Derivation.read(text).leap
+    return "".join(graph.to_json(proof)), Derivation.read(text).leap
 
 
 @pytest.mark.parametrize(

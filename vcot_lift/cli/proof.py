@@ -35,7 +35,7 @@ def proof(
         inferences = read_proof_file(file, z3=z3, timeout=timeout)
         statistics = graph.statistics(inferences)
         if dag:
-            write_atomic(dag, writers[dag.suffix](inferences))
+            write_atomic(dag, map(str.encode, writers[dag.suffix](inferences)))
     if as_json:
         print_json(asdict(statistics))
         return

@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import networkx as nx
 
@@ -50,16 +50,16 @@ def statistics(proof: Proof) -> Statistics:
     )
 
 
-def to_json(proof: Proof) -> str:
+def to_json(proof: Proof) -> Iterator[str]:
     """Formulas go in one table and refer to each other by position, which keeps their sharing."""
     roots = [term for inference in proof for term in (inference.conclusion, *inference.indices) if term]
     position = {term: index for index, term in enumerate(subterms(*roots))}
-    terms: list[dict[str, Any]] = [
+    terms = (
         {"op": term.op, "args": [position[arg] for arg in term.args]}
         | (term.binder._asdict() if term.binder else {})
         for term in position
-    ]
-    nodes = [
+    )
+    nodes = (
         {
             "id": inference.id,
             "rule": inference.rule,
@@ -70,15 +70,20 @@ def to_json(proof: Proof) -> str:
             "conclusion": inference.conclusion and position[inference.conclusion],
         }
         for inference in proof
-    ]
-    return json.dumps({"format": DAG_FORMAT, "nodes": nodes, "terms": terms}) + "\n"
+    )
+    yield f'{{"format": {DAG_FORMAT}'
+    for key, rows in (("nodes", nodes), ("terms", terms)):  # row by row: there may be millions
+        yield f', "{key}": ['
+        yield from (", " * bool(number) + json.dumps(row) for number, row in enumerate(rows))
+        yield "]"
+    yield "}\n"
 
 
-def to_dot(proof: Proof) -> str:
-    lines = ["digraph proof {", "  node [shape=box];"]
+def to_dot(proof: Proof) -> Iterator[str]:
+    yield "digraph proof {\n  node [shape=box];\n"
     for inference in proof:
         formula = show(inference.conclusion, _LABEL_PIECES) if inference.conclusion else ""
         label = json.dumps(f"{inference.rule}\n{formula}", ensure_ascii=False)
-        lines.append(f"  {inference.id} [label={label}];")
-    lines += [f"  {premise} -> {proved};" for premise, proved in dependency_graph(proof).edges]
-    return "\n".join([*lines, "}\n"])
+        yield f"  {inference.id} [label={label}];\n"
+        yield from (f"  {premise} -> {inference.id};\n" for premise in dict.fromkeys(inference.premises))
+    yield "}\n"
