@@ -29,6 +29,11 @@ def test_help_imports_nothing_heavy(monkeypatch):
     assert not imported & {"rich", "pydantic", "networkx", "jinja2", "anthropic", "lark", "z3"}
 
 
+@pytest.mark.parametrize("group", [(), ("dataset",), ("bench",), ("spec",)])
+def test_no_summary_of_a_command_is_cut_short(group):
+    assert "..." not in cli(*group, "--help").stdout.split("Commands:")[1]
+
+
 def test_the_shell_can_complete_a_command(monkeypatch):
     variables = {"_VCOT_LIFT_COMPLETE": "complete_bash", "COMP_WORDS": "vcot-lift doc", "COMP_CWORD": "1"}
     assert cli(env=os.environ | variables).stdout.split() == ["doctor"]

@@ -70,7 +70,7 @@ def build(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Cut tasks from verified programs, or import a folder in the released layout. Run it again to resume.
+    """Cut tasks from verified programs. It also imports the released layout. Run it again to resume.
 
     --timeout is for one run of Verus.
     """
@@ -164,7 +164,7 @@ def score(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score completions with Verus and Z3, and with a model judge if one is given.
+    """Score completions with Verus, Z3 and an optional model judge.
 
     --timeout is for one run of Verus.
     """

@@ -110,7 +110,7 @@ def export(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write train, validation and test files that Hugging Face datasets loads. Only `repair` runs Verus."""
+    """Write train, validation and test files. Hugging Face datasets loads them. Only `repair` runs Verus."""
     from vcot_lift.dataset.export import export_dataset
 
     with progress(f"Reading {dataset}") as update:
@@ -134,7 +134,7 @@ def export(
 
 @app.command()
 def stats(dataset: DatasetArgument, as_json: JsonOption = False) -> None:
-    """Compare the proof lines, assertions and lemmas of the lifts with those of their sources."""
+    """Count proof lines, assertions and lemmas, before and after."""
     from vcot_lift.dataset.stats import dataset_stats
 
     with progress(f"Reading {dataset}"):

@@ -32,7 +32,7 @@ def explain(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Say why each obligation holds, which hints matter, and what is vacuous or taken on trust."""
+    """Say why each obligation holds, and which hints matter. Also what is vacuous or taken on trust."""
     from vcot_lift.explain.start import explain_program
     from vcot_lift.files import write_atomic
     from vcot_lift.stages.output import check_destinations
@@ -72,7 +72,7 @@ def trim(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Remove the assertions, invariants, lemma calls and reveals that the proof can spare."""
+    """Remove the hints that the proof can spare. Hints are assertions, invariants, lemma calls and reveals."""
     from vcot_lift.explain import start
     from vcot_lift.stages import output as outputs
 

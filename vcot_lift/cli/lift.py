@@ -77,7 +77,7 @@ def lift(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write out the reasoning that Z3 does silently, as Verus steps that Verus accepts."""
+    """Write out Z3's reasoning as steps that Verus accepts."""
     from vcot_lift.stages import output as outputs
     from vcot_lift.stages import start
 
@@ -170,7 +170,7 @@ def capture(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Store what Verus tells Z3 beside a program, so that it can be lifted where Verus is absent."""
+    """Store what a lift needs, for use without Verus. It is kept beside the program."""
     from vcot_lift.stages import start
 
     with progress(f"Verifying {file}"):

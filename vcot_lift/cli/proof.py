@@ -20,7 +20,7 @@ def proof(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show which rules a Z3 proof uses, and write its dependency graph."""
+    """Count the rules of a Z3 proof, and write its graph."""
     from dataclasses import asdict
 
     from vcot_lift.files import write_atomic

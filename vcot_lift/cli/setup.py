@@ -39,7 +39,7 @@ def install_verus(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Download an official Verus release for later commands to use."""
+    """Download an official Verus release. Later commands find it."""
     import shlex
     from dataclasses import asdict
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _JSON_VERSION = 1
 
-app = typer.Typer(help="Test whether a specification is worth proving, or infer one.", no_args_is_help=True)
+app = typer.Typer(help="Test a specification, or infer one.", no_args_is_help=True)
 
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A Verus program.")]
 FunctionOption = Annotated[
@@ -54,7 +54,7 @@ def stress(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find a wrong output that a postcondition accepts, and exit 1, or prove that there is none."""
+    """Find a wrong output that a postcondition accepts. Exits 1 if one is found."""
     from vcot_lift import spec
 
     paths = [path.resolve() for path in (file, suite, reduced) if path]

@@ -27,7 +27,7 @@ def check_plot(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise BadInput(f"cannot draw {path}: its name must end in one of {', '.join(_SUFFIXES)}")
     if find_spec("matplotlib") is None:
-        raise ToolFailure("--plot needs Matplotlib: pip install 'vcot-lift[plot]'")
+        raise ToolFailure("--plot needs Matplotlib: pip install matplotlib")
 
 
 def plot(scores: Scores, path: Path) -> None:

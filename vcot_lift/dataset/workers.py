@@ -90,7 +90,7 @@ def _cluster(address: str) -> Iterator[Pool]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise ToolFailure("--scheduler needs Dask: pip install 'vcot-lift[dask]'") from None
+        raise ToolFailure("--scheduler needs Dask: pip install distributed") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except ValueError as error:
