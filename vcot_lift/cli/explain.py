@@ -72,7 +72,7 @@ def trim(
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Remove the hints that the proof can spare. Hints are assertions, invariants, lemma calls and reveals."""
+    """Remove the hints that the proof can spare. They are assertions, invariants, calls and reveals."""
     from vcot_lift.explain import start
     from vcot_lift.stages import output as outputs
 

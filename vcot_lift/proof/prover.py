@@ -133,8 +133,7 @@ class Prover(ExitStack):
         return verdict is Verdict.UNSAT
 
     def _solver(self, kind: _Kind, query: Query) -> Solver:
-        if time.monotonic() >= self._deadline:
-            raise OutOfTime
+        self._require_time()
         solver, log, loaded = self._solvers.get(kind, (None, None, 0))
         if solver is None or log is not query.log or loaded > query.background:
             if solver is not None:
@@ -144,10 +143,15 @@ class Prover(ExitStack):
                 [f"(set-option :produce-{'unsat-cores' if kind is _Kind.GROUND else 'proofs'} true)"]
             )
         self._solvers[kind] = solver, query.log, query.background
+        self._require_time()  # an `abort` meanwhile has missed a new solver
         solver.state(
             [_ADAPTERS[kind](command.text) for command in query.log.commands[loaded : query.background]]
         )
         return solver
+
+    def _require_time(self) -> None:
+        if time.monotonic() >= self._deadline:
+            raise OutOfTime
 
 
 def _budget(context: Context, small: bool) -> int:
