@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from vcot_lift.verus.doctor import examine
     from vcot_lift.verus.install import install_verus
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BadInput",
     "Explanation",

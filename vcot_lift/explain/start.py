@@ -39,9 +39,7 @@ def explain_program(
     progress(f"Verifying {crate.root}")
     with recording(found, crate, timeout) if found else nullcontext() as collect:
         from vcot_lift.explain.explanation import explain_run  # loads while Verus runs
-        from vcot_lift.smt import sexp
 
-        sexp.prepare()
         run = collect() if collect else None
     return explain_run(request, line, found, run)
 
@@ -66,9 +64,7 @@ def trim(
     progress(f"Verifying {crate.root}")
     with recording(found, crate, timeout) as collect:
         from vcot_lift.explain.trimming import trim_run  # loads while Verus runs
-        from vcot_lift.smt import sexp
 
-        sexp.prepare()
         run = collect()
     run.require_verified(crate.root)
     return trim_run(request, found, run)

@@ -15,7 +15,6 @@ from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
 from vcot_lift.proof.derivation import is_opaque
 from vcot_lift.proof.prover import Prover
-from vcot_lift.smt import sexp
 from vcot_lift.stages.cover import Edition, cover
 from vcot_lift.stages.digest import wording
 from vcot_lift.stages.report import locate
@@ -91,7 +90,6 @@ def _runs(verus: Verus, crate: Crate, edit: gate.Edit, timeout: float | None) ->
     with recording(verus, crate, timeout) as before:
         seconds = _seconds(timeout, before().seconds if crate.is_package else FIRST_RUN_SECONDS)
         with start_verus(verus, crate, texts=texts, logs=LOGS, timeout=seconds) as after:
-            sexp.prepare()
             return before(), after()
 
 

@@ -98,16 +98,14 @@ def run_pipeline(request: Request, verus: Verus | None, original: Run | None) ->
     last = LastLift(program, request, z3_version(z3)) if request.reuses and original else None
     if last and last.entries and verus and original:
         draft = search(last.lacks)
-        if (whole := last.completed(draft)) and accepts(whole.edits, request, verus, original, deadline):
-            last.keep(whole)
+        if whole := last.renewed(draft, lambda edits: accepts(edits, request, verus, original, deadline)):
             files = {edit.path: edit.text for edit in whole.edits}
             return Lift("verified", files, sources, request, draft, z3, reused=whole.summary)
-        last.entries.clear()
     draft = search(lambda query: request.selects(query.function))
     request.require_found(draft.chains)
     confirmed = confirm(draft, request, verus, original, deadline)
     if last:
-        last.keep_draft(draft)
+        last.keep(draft)
     workshop = Workshop(draft, request, verus, original, confirmed, z3) if verus and original else None
     improved = None
     if request.model:

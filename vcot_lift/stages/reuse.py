@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -52,8 +53,23 @@ class LastLift:
         found = self._program.function(query)
         return found is None or found[1] not in self.entries
 
-    def completed(self, draft: Draft) -> Whole | None:
-        """A draft of the other functions, together with what is known. None if the draft is not worth it."""
+    def renewed(self, draft: Draft, accepts: Callable[[list[Edit]], bool]) -> Whole | None:
+        """The known functions with a draft of the others. Unless that is accepted, all are forgotten."""
+        whole = self._completed(draft)
+        if whole and accepts(whole.edits):
+            self._store(whole)
+            return whole
+        self.entries.clear()
+        return None
+
+    def keep(self, draft: Draft) -> None:
+        """Store a confirmed draft, if its functions go back together into the same bytes."""
+        whole = self._completed(draft)
+        if whole and {edit.text for edit in whole.edits} == {edit.text for edit in draft.edits.values()}:
+            self._store(whole)
+
+    def _completed(self, draft: Draft) -> Whole | None:
+        """None if the draft is not worth keeping."""
         if not _is_finished(draft) or any(edit.check_tokens() for edit in draft.edits.values()):
             return None
         entries = self.entries | self._entries(draft)
@@ -64,14 +80,8 @@ class LastLift:
             [edit for edit in edits if edit.text != edit.original.text], Summary.total(summaries), entries
         )
 
-    def keep(self, whole: Whole) -> None:
+    def _store(self, whole: Whole) -> None:
         self._stored.write(json.dumps({self._keys[f]: asdict(entry) for f, entry in whole.entries.items()}))
-
-    def keep_draft(self, draft: Draft) -> None:
-        """Store a confirmed draft, if its functions go back together into the same bytes."""
-        whole = self.completed(draft)
-        if whole and {edit.text for edit in whole.edits} == {edit.text for edit in draft.edits.values()}:
-            self.keep(whole)
 
     def _entries(self, draft: Draft) -> dict[Function, _Entry]:
         chains: dict[tuple[str, Function], list[Chain]] = {}

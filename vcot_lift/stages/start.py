@@ -59,10 +59,8 @@ def lift(
     found = find_verus(verus)
     progress(f"Verifying {crate.root}")
     with recording(found, crate, timeout) if found else nullcontext() as collect:
-        from vcot_lift.smt import sexp
         from vcot_lift.stages.pipeline import run_pipeline  # loads while Verus runs
 
-        sexp.prepare()
         original = collect() if collect else None
     if original:
         original.require_verified(crate.root)

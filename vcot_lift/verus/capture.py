@@ -72,6 +72,9 @@ def recording(
         read_text(crate.root)  # says more clearly than rustc what is wrong with a file
     seconds = timeout or (_FIRST_CARGO_RUN_SECONDS if crate.is_package else FIRST_RUN_SECONDS)
     with start_verus(verus, crate, logs=LOGS, extra_args=extra_args, timeout=seconds) as collect:
+        from vcot_lift.smt import sexp
+
+        sexp.prepare()  # the logs will need it, and Verus takes longer
         yield collect
 
 
