@@ -182,26 +182,35 @@ class Arguer:
         for clause in clauses:
             if clause.fact and clause.shown and clause not in shown:
                 clause.fact.settle(Status.MISSING, "it mentions a value that has no name here")
-        if alone and self._restates(shown, scope.assuming([goal])):
+        if alone and self._restates(goal, scope, shown, clauses):
             return ()
         return Splitter(goal, self._writable).steps(
             shown, scope.knowing(c for c in clauses if c not in shown)
         )
 
-    def _restates(self, clauses: list[Clause], proved: Scope) -> bool:
+    def _restates(self, goal: Term, scope: Scope, shown: list[Clause], core: list[Clause]) -> bool:
         """Whether the goal is the step that we would write: its one fact, or a small step of the author's."""
-        facts = dict.fromkeys(clause.fact for clause in clauses)
+        facts = dict.fromkeys(clause.fact for clause in shown)
         is_step = self._small and self._evidence.obligation.is_assertion
         for fact in filter(None, facts):
             if len(facts) == 1 or is_step or (self._small and fact.reason.kind == "assertion"):
-                own = [clause for clause in clauses if clause.fact is fact]
-                if all(c.shown is c.conclusion for c in own) and proved.proves(c.formula for c in own):
+                own = [clause for clause in shown if clause.fact is fact]
+                if all(c.shown is c.conclusion for c in own) and _says_enough(goal, scope, own, core):
                     fact.settle(Status.STATED, "what is being proved says it")
                     return True
         return False
 
     def _writable(self, term: Term, conditions: tuple[Term, ...]) -> bool:
         return self._namer.within(conditions).name(self._evidence.unflagged(term)) is not None
+
+
+def _says_enough(goal: Term, scope: Scope, own: list[Clause], core: list[Clause]) -> bool:
+    """Whether `goal` implies the parts of a fact that it needs. A core may hold others besides."""
+    proved = scope.assuming([goal])
+    if proved.proves(clause.formula for clause in own):
+        return True
+    unsaid = [clause for clause in own if len(own) == 1 or not proved.proves([clause.formula])]
+    return unsaid != own and scope.knowing(c for c in core if c not in unsaid).proves([goal])
 
 
 def _with_choice(steps: Steps, choice: Choose) -> Steps:

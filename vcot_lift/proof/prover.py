@@ -97,6 +97,9 @@ class Prover(ExitStack):
         while best and best.leap > OPAQUE_ABOVE and (untried := best.quantifiers - tried):
             tried.add(qid := min(untried))
             other = self._prove(context, goal, weight, _SMALL_BUDGET, (*banned, qid))
+            if other and other.leap > best.leap:  # another detour, which is closed in turn
+                others = sorted(other.quantifiers - best.quantifiers)
+                other = self._prove(context, goal, weight, _SMALL_BUDGET, (*banned, qid, *others))
             if other and other.leap <= best.leap:
                 best = other
                 banned.append(qid)
