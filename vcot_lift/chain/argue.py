@@ -209,7 +209,7 @@ def _says_enough(goal: Term, scope: Scope, own: list[Clause], core: list[Clause]
     proved = scope.assuming([goal])
     if proved.proves(clause.formula for clause in own):
         return True
-    unsaid = [clause for clause in own if len(own) == 1 or not proved.proves([clause.formula])]
+    unsaid = [clause for clause in own if not proved.proves([clause.formula])]
     return unsaid != own and scope.knowing(c for c in core if c not in unsaid).proves([goal])
 
 

@@ -20,7 +20,7 @@ from vcot_lift.stages.digest import wording
 from vcot_lift.stages.report import locate
 from vcot_lift.stages.verdicts import Verdict, fact_ids, verdicts
 from vcot_lift.verus import gate
-from vcot_lift.verus.capture import FIRST_RUN_SECONDS, LOGS, Capture, recording
+from vcot_lift.verus.capture import FIRST_RUN_SECONDS, LOGS, Capture, recording, rerun_seconds
 from vcot_lift.verus.run import Crate, Run, start_verus
 from vcot_lift.verus.syntax import Source
 from vcot_lift.verus.toolchain import Verus, find_z3, require_verus
@@ -80,7 +80,7 @@ def check(
         return Checked(False, Remark(where, verdict.refusal.line, verdict.refusal.reason))
     if not before.verified:
         return Checked(True)
-    with Prover(find_z3(found), time.monotonic() + _seconds(timeout, before.seconds)) as prover:
+    with Prover(find_z3(found), time.monotonic() + rerun_seconds(timeout, before.seconds)) as prover:
         return _completeness(Edition(program, {file: edit.text}, after.logs), prover)
 
 
@@ -88,13 +88,9 @@ def _runs(verus: Verus, crate: Crate, edit: gate.Edit, timeout: float | None) ->
     """Without the edit and with it. A second Cargo at the same time would build the dependencies anew."""
     texts = {edit.path: edit.text}
     with recording(verus, crate, timeout) as before:
-        seconds = _seconds(timeout, before().seconds if crate.is_package else FIRST_RUN_SECONDS)
+        seconds = rerun_seconds(timeout, before().seconds if crate.is_package else FIRST_RUN_SECONDS)
         with start_verus(verus, crate, texts=texts, logs=LOGS, timeout=seconds) as after:
             return before(), after()
-
-
-def _seconds(timeout: float | None, plain: float) -> float:
-    return timeout or max(FIRST_RUN_SECONDS, 2 * plain)
 
 
 def _completeness(candidate: Edition, prover: Prover) -> Checked:

@@ -17,7 +17,7 @@ from vcot_lift.stages.pieces import AddedStep, Lifted, Piece, Target, compose
 from vcot_lift.stages.request import Request
 from vcot_lift.stages.verdicts import fact_ids
 from vcot_lift.verus import gate
-from vcot_lift.verus.capture import FIRST_RUN_SECONDS, LOGS
+from vcot_lift.verus.capture import LOGS, rerun_seconds
 from vcot_lift.verus.run import Run
 from vcot_lift.verus.syntax import Source
 from vcot_lift.verus.toolchain import Verus
@@ -64,7 +64,7 @@ class Workshop:
         self._confirmed = confirmed
         self.draft, self.request = draft, request
         self._verus, self._checked, self._z3 = verus, original.functions, z3
-        self._seconds = request.timeout or max(FIRST_RUN_SECONDS, 2 * original.seconds)
+        self._seconds = rerun_seconds(request.timeout, original.seconds)
         self._tried: dict[object, Candidate | list[Fault]] = {}
 
     @cached_property

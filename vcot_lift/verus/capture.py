@@ -78,6 +78,11 @@ def recording(
         yield collect
 
 
+def rerun_seconds(timeout: float | None, plain: float) -> float:
+    """How long to allow an edit of a program whose own run took `plain` seconds."""
+    return timeout or max(FIRST_RUN_SECONDS, 2 * plain)
+
+
 def capture_path(crate: Crate) -> Path:
     return (
         crate.folder / "Cargo.vcot" if crate.is_package else crate.root.with_name(crate.root.name + ".vcot")
