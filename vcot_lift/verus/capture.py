@@ -22,7 +22,7 @@ from vcot_lift.verus.toolchain import VERUS_MISSING, Verus, find_z3, z3_version
 
 FORMAT = 1
 MAX_BYTES = 256 * 2**20
-LOGS = ("smt", "vir-sst", "vir-option=no_type")
+LOGS = ("smt", "vir-sst", "vir", "vir-option=no_type")
 FIRST_RUN_SECONDS = 240
 _FIRST_CARGO_RUN_SECONDS = 3600  # it may have to build every dependency
 _QUERY_FILE = re.compile(r"^;; (.+):\d+:\d+: \d+:\d+ \(#\d+\)$", re.MULTILINE)

@@ -4,8 +4,19 @@
 is left over, `words` is that grammar's vocabulary, and `verdict` asks Verus.
 """
 
+from vcot_lift.encoding.compiled import LOGS
 from vcot_lift.verus.gate.programs import check_removal, check_tokens
 from vcot_lift.verus.gate.refusal import Refusal
-from vcot_lift.verus.gate.verdict import Edit, Verdict, check, check_run
+from vcot_lift.verus.gate.verdict import Edit, Verdict, check, check_run, check_trim
 
-__all__ = ["Edit", "Refusal", "Verdict", "check", "check_removal", "check_run", "check_tokens"]
+__all__ = [
+    "LOGS",
+    "Edit",
+    "Refusal",
+    "Verdict",
+    "check",
+    "check_removal",
+    "check_run",
+    "check_tokens",
+    "check_trim",
+]

@@ -1,11 +1,12 @@
 """The whole gate: the token check, and only then Verus."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from vcot_lift.verus.gate.programs import check_tokens
+from vcot_lift.encoding.compiled import LOGS
+from vcot_lift.verus.gate.programs import check_removal, check_tokens
 from vcot_lift.verus.gate.refusal import Refusal
 from vcot_lift.verus.gate.words import canonical
 from vcot_lift.verus.lexer import SyntaxFault
@@ -65,6 +66,26 @@ def check(
             return Verdict(refusal, edit.path)
     run = run_verus(verus, crate, texts={edit.path: edit.text for edit in edits}, logs=logs, timeout=timeout)
     return check_run(crate, edits, run, checked_before)
+
+
+def check_trim(
+    verus: Verus,
+    crate: Crate,
+    edits: Sequence[Edit],
+    removed: Mapping[Path, Iterable[tuple[int, int]]],
+    *,
+    original: Run,
+    timeout: float,
+) -> Verdict:
+    """Pass `edits` that take proof away through the gate. `original` is the run without them, with `LOGS`.
+
+    `removed` has the spans that each edit cuts from its original, under the edit's path.
+    """
+    for edit in edits:
+        if refusal := check_removal(edit.original, edit.candidate, removed[edit.path]):
+            return Verdict(refusal, edit.path)
+    run = run_verus(verus, crate, texts={edit.path: edit.text for edit in edits}, logs=LOGS, timeout=timeout)
+    return check_run(crate, (), run, ())
 
 
 def check_run(crate: Crate, edits: Sequence[Edit], run: Run, checked_before: Collection[str]) -> Verdict:

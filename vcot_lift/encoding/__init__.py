@@ -1,0 +1,1 @@
+"""All that we know of how a Verus version spells things, as typed data."""
