@@ -21,7 +21,7 @@ def private_folders(monkeypatch, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def no_model_account(monkeypatch):
     """Keep the machine's keys and proxies away from the tests' loopback servers."""
-    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
+    for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "VCOT_LIFT_API_KEY"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("no_proxy", ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])))
 

@@ -10,6 +10,7 @@ concurrent questions: `ModelServer(lambda request: reply(...) if "lemma" in requ
 import json
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 
@@ -44,6 +45,8 @@ class Response:
     status: int = 200
     headers: dict = field(default_factory=lambda: {"content-type": "text/event-stream"})
     missing_bytes: int = 0
+    midway: Callable = lambda: None
+    """Called once the first event has been sent, and before the rest is."""
 
 
 def reply(answer, stop_reason="end_turn", *, input_tokens=100, output_tokens=20, **cache_tokens):
@@ -126,4 +129,7 @@ class _Handler(BaseHTTPRequestHandler):
         }.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(content)
+        first, gap, rest = content.partition(b"\n\n")
+        self.wfile.write(first + gap)
+        response.midway()
+        self.wfile.write(rest)

@@ -1,7 +1,9 @@
 import json
 import logging
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Barrier
 
 import pytest
@@ -162,9 +164,11 @@ def test_tokens_are_counted_for_failed_attempts_too():
     assert model.usage == Usage(2, 0, 200, cache_write_tokens=5, cache_read_tokens=7, output_tokens=21)
 
 
-def ask_at_once(model, count):
+def ask_at_once(model, count, context=""):
     with ThreadPoolExecutor(count) as pool:
-        return [pool.submit(model.ask, Prompt(f"Question {n}"), Verdict) for n in range(count)]
+        return [
+            pool.submit(model.ask, Prompt(f"Question {n}", context=context), Verdict) for n in range(count)
+        ]
 
 
 def test_questions_run_concurrently_and_each_gets_a_transcript_line(tmp_path):
@@ -183,12 +187,40 @@ def test_questions_run_concurrently_and_each_gets_a_transcript_line(tmp_path):
     assert sorted(line["prompt"]["task"] for line in lines) == [f"Question {n}" for n in range(5)]
 
 
+@pytest.mark.parametrize("failures", [0, 2])
+def test_questions_with_one_prefix_wait_until_a_reply_begins_but_not_until_it_ends(failures):
+    together, begun = Barrier(5, timeout=10), []
+
+    def respond(_):
+        number = len(server.requests)
+        time.sleep(0.1)
+        begun.append(time.monotonic())
+        return failure(529) if number <= failures else replace(reply(YES), midway=together.wait)
+
+    with ModelServer(respond) as server, Model(server.settings()) as model:
+        assert all(future.result().complete for future in ask_at_once(model, 5, "The program."))
+    assert len(server.requests) == 5 + failures
+    assert all(server.requests[n + 1].time > begun[n] for n in range(failures + 1))
+
+
+def test_questions_with_different_prefixes_do_not_wait():
+    together = Barrier(2, timeout=10)
+
+    def respond(_):
+        together.wait()
+        return reply(YES)
+
+    with ModelServer(respond) as server, Model(server.settings()) as model, ThreadPoolExecutor(2) as pool:
+        answers = pool.map(lambda context: model.ask(replace(PROMPT, context=context), Verdict), "ab")
+        assert [answer.complete for answer in answers] == [True, True]
+
+
 def test_concurrent_questions_stay_within_the_budget():
     def respond(request):
         return reply(YES, output_tokens=request.body["max_tokens"])
 
     with ModelServer(respond) as server, Model(server.settings(budget=3500, max_tokens=1000)) as model:
-        errors = [type(future.exception()) for future in ask_at_once(model, 8)]
+        errors = [type(future.exception()) for future in ask_at_once(model, 8, "The program.")]
     assert errors.count(BudgetSpent) == 5
     assert len(server.requests) == 3
     assert model.usage.tokens <= 3500

@@ -74,13 +74,14 @@ def test_a_run_that_is_complete_at_once_makes_at_most_seven_calls(mechanical):
     assert FIRST in lifted.text
 
 
-def test_the_checkers_are_asked_at_the_same_time(mechanical):
+def test_the_checkers_answer_at_the_same_time(mechanical):
     with_facts = sum(bool(verdict.facts) for verdict in mechanical.report.rounds[0].verdicts)
     everyone = threading.Barrier(with_facts, timeout=20)
 
     def checker(request):
-        everyone.wait()
-        return thorough_checker(request)
+        response = thorough_checker(request)
+        response.midway = everyone.wait
+        return response
 
     lifted, requests = lifted_by(agents(COMPLETE, checker=checker), mechanical, attempts=1)
     assert len(asked(requests, "Mapping")) == with_facts > 1
@@ -267,7 +268,7 @@ def test_the_command_writes_the_mechanical_lift_and_exits_3_if_the_service_fails
     with ModelServer(failure(401, "authentication_error", f"bad key {KEY}")) as server:
         options = ["--model", "m", "--base-url", server.url, "--report", report, "--transcript", log]
         with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("ANTHROPIC_API_KEY", KEY)
+            patch.setenv("VCOT_LIFT_API_KEY", KEY)
             result = cli("lift", mechanical.request.crate.root, "-o", out, *options)
     assert (result.returncode, out.read_text()) == (3, mechanical.text)
     assert "status 401" in json.loads(report.read_text())["model"]["failure"]

@@ -28,7 +28,8 @@ VerusOption = Annotated[
     typer.Option("--verus", metavar="PATH", help="The Verus to run. By default $VERUS, then verus on PATH."),
 ]
 BaseUrlOption = Annotated[
-    str | None, typer.Option(metavar="URL", help="A server of the Messages API, such as llama.cpp's.")
+    str | None,
+    typer.Option(metavar="URL", help="Another server of the Messages API. Its key is $VCOT_LIFT_API_KEY."),
 ]
 BudgetOption = Annotated[
     int | None, typer.Option(metavar="TOKENS", min=1, help="The most that the model may read and write.")

@@ -1,7 +1,6 @@
 """One streamed exchange with the Messages API, retried, counted and kept clear of credentials."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -12,7 +11,9 @@ from anthropic.types import MessageDeltaUsage, RawMessageStreamEvent
 from anthropic.types import Usage as MessageUsage
 
 from vcot_lift.errors import BadInput
+from vcot_lift.model.credentials import BASE_URL_KEY, NO_KEY, connect, known_keys
 from vcot_lift.model.errors import BudgetSpent, ModelError, ServiceFailed, TooLarge
+from vcot_lift.model.prompt_cache import PromptCache
 from vcot_lift.model.retries import BrokenStream, retrying
 from vcot_lift.model.settings import ModelSettings
 from vcot_lift.model.usage import Ledger, Usage
@@ -20,9 +21,6 @@ from vcot_lift.processes import stopping
 
 Result = TypeVar("Result")
 
-_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-# Local servers want no key, but the SDK sends nothing without one.
-_NO_KEY = "none"
 # Blanking a placeholder such as "x" would garble the text and protect nothing.
 _SHORTEST_SECRET = 8
 # Code has short tokens, so this errs towards too many.
@@ -45,10 +43,11 @@ class Reply:
     stop_reason: str | None = None
     tokens: dict[str, int] = field(default_factory=dict)
 
-    def read(self, events: Iterable[RawMessageStreamEvent]) -> None:
+    def read(self, events: Iterable[RawMessageStreamEvent], begun: Callable[[], None]) -> None:
         for event in events:
             _check_not_stopping()
             if event.type == "message_start":
+                begun()
                 self.count(event.message.usage)
             elif event.type == "content_block_delta" and event.delta.type == "text_delta":
                 self.text += event.delta.text
@@ -71,13 +70,10 @@ class Service:
         self.ledger = Ledger(settings.budget)
         if settings.base_url and not re.match(r"https?://[^/]", settings.base_url):
             raise BadInput("the base URL must start with http:// or https://")
-        keys = [key for key in (settings.api_key, *map(os.environ.get, _KEY_VARIABLES)) if key]
-        api_key = settings.api_key or (_NO_KEY if settings.base_url and not keys else None)
-        self._secrets = {key.strip() for key in keys}
+        self._secrets = known_keys(settings)
+        self._prompt_cache = PromptCache()
         try:
-            self._client = anthropic.Anthropic(
-                api_key=api_key, base_url=settings.base_url, max_retries=0, open_telemetry=False
-            )
+            self._client = connect(settings)
         except Exception as error:  # a broken profile, URL or proxy setting, each with its own class
             raise ServiceFailed(self.redact(f"cannot set up the model service: {error}")) from None
         self._secrets.add(self._client.base_url.password)
@@ -106,13 +102,16 @@ class Service:
         self._client.close()
 
     def _attempt(self, request: dict[str, Any]) -> Reply:
-        _check_not_stopping()
         reply = Reply()
         question = int(len(json.dumps(request)) / _BYTES_PER_TOKEN)
-        with self.ledger.hold(question, self._settings.max_tokens) as max_tokens:
+        with (
+            self._prompt_cache.turn(request) as begun,
+            self.ledger.hold(question, self._settings.max_tokens) as max_tokens,
+        ):
+            _check_not_stopping()
             try:
                 with self._open(request, max_tokens) as events:
-                    reply.read(events)
+                    reply.read(events, begun)
             except (ValueError, AttributeError, TypeError) as error:
                 raise BrokenStream("its reply was not a stream of Messages API events") from error
             finally:
@@ -150,6 +149,8 @@ class Service:
             if error.status_code == 413 or (error.status_code in (200, 400) and _TOO_LARGE.search(said)):
                 return TooLarge(f"the question is too large for {self._settings.model}: {said}")
             reason = said if error.status_code == 200 else f"status {error.status_code}, {said}"
+            if error.status_code in (401, 403) and self._client.api_key == NO_KEY:
+                reason += f". It was sent no key: put its own in {BASE_URL_KEY}"
         elif isinstance(error, anthropic.APIConnectionError) and error.__cause__:
             reason = str(error.__cause__) or reason
         return ServiceFailed(self.redact(f"the model service at {self.address} failed: {reason}"))

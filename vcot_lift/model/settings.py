@@ -14,7 +14,9 @@ class ModelSettings:
 
     model: str
     base_url: str | None = None
+    """Another server than the SDK's own. It is sent none of the SDK's credentials or custom headers."""
     api_key: str | None = field(default=None, repr=False)
+    """With `base_url`, the default is `$VCOT_LIFT_API_KEY`."""
     max_tokens: int = MAX_TOKENS
     """The longest reply, thinking included."""
     budget: int | None = None
