@@ -1,1 +1,1 @@
-"""S-expressions, interned terms, Verus's SMT logs, and the Z3 process."""
+"""Interned terms and S-expressions."""

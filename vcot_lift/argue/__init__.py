@@ -1,0 +1,1 @@
+"""From the facts of a proof to a forward argument, as steps that are still terms."""

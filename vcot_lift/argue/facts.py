@@ -1,0 +1,113 @@
+"""The essential facts of a proof: its instances of counted quantifiers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from vcot_lift.encoding.symbols import is_encoding
+from vcot_lift.argue.quantifiers import Occurrence
+from vcot_lift.vc.points import Point
+from vcot_lift.solve.proof import Inference
+from vcot_lift.smt.terms import Term, conjuncts, implies, split_implication, subterms
+
+FLAG = "holds?"
+OUT_OF_TIME = "the time ran out"
+
+
+class Status(StrEnum):
+    LIFTED = "lifted"
+    STATED = "stated"
+    DISMISSED = "dismissed"
+    MISSING = "missing"
+
+    @property
+    def is_unstated(self) -> bool:
+        """Whether the proof needs the fact and the author's text does not say it."""
+        return self in (Status.LIFTED, Status.MISSING)
+
+
+class Fate(NamedTuple):
+    """What became of a fact."""
+
+    status: Status
+    why: str = ""
+
+
+LIFTED = Fate(Status.LIFTED)
+RESTATED = Fate(Status.STATED, "what is being proved says it")
+NAMELESS = Fate(Status.MISSING, "it mentions a value that has no name here")
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Where a quantifier comes from: an invariant, a precondition, a lemma and so on."""
+
+    kind: str
+    phrase: str  # completes "by ..."
+    item: str = ""  # the path of the lemma or function
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Wording:
+    """A fact over the names at `point`, and over the variables that its `binders` introduce."""
+
+    point: Point
+    binders: tuple[Term, ...]
+    claim: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    """One instance. `occurrence` is the quantifier as Verus wrote it, if we found it."""
+
+    qid: str
+    inference: Inference = field(repr=False)
+    occurrence: Occurrence | None = field(repr=False)
+    values: list[Term] = field(repr=False)
+    reason: Reason
+
+
+def best_fates(met: Iterable[tuple[Fact, Fate]]) -> dict[Fact, Fate]:
+    """A fact may be met in several cases, and the best outcome stands."""
+    return dict(sorted(met, key=lambda pair: -list(Status).index(pair[1].status)))
+
+
+@dataclass(frozen=True, eq=False)
+class Clause:
+    """A part of a fact. Where its guards hold, it can be written as `shown`; None cannot be written."""
+
+    guards: tuple[Term, ...]
+    conclusion: Term
+    shown: Term | None
+    fact: Fact | None = None
+
+    @property
+    def is_witness(self) -> bool:
+        """Whether it proves an `exists` by example."""
+        return self.conclusion.op.startswith(FLAG)
+
+    @property
+    def formula(self) -> Term:
+        return implies(self.guards, self.conclusion)
+
+
+def hides_quantifier(term: Term) -> bool:
+    return term.quantified or any(part.op.startswith(FLAG) for part in subterms(term))
+
+
+def meaningful(terms: list[Term] | tuple[Term, ...]) -> tuple[Term, ...]:
+    return tuple(term for term in dict.fromkeys(terms) if not is_encoding(term))
+
+
+def clauses_of(formula: Term, guards: tuple[Term, ...], fact: Fact) -> list[Clause]:
+    """Split a formula at its conjunctions and implications, since a proof often needs only one part."""
+    premises, conclusion = split_implication(formula)
+    guards = meaningful((*guards, *premises))
+    parts = meaningful(conjuncts(conclusion))
+    if parts == (conclusion,):
+        return [Clause(guards, conclusion, None if hides_quantifier(conclusion) else conclusion, fact)]
+    return [clause for part in parts for clause in clauses_of(part, guards, fact)]

@@ -1,1 +1,0 @@
-"""Facts and steps: the forward argument for each obligation."""

@@ -1,0 +1,1 @@
+"""Which of a proof's unstated facts a candidate states."""

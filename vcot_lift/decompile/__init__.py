@@ -1,1 +1,0 @@
-"""From solver terms to Verus expressions at a program point."""

@@ -1,0 +1,1 @@
+"""Changing source: one patch, and one way to have it judged."""

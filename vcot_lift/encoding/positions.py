@@ -1,0 +1,32 @@
+"""Places in the source, as Verus's logs give them."""
+
+import re
+from typing import NamedTuple
+
+_SPAN = re.compile(r"(.*):(\d+):(\d+): (\d+):(\d+) \(#\d+\)")
+
+
+class Position(NamedTuple):
+    """Where a span starts and ends, as rustc counts."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    @property
+    def start(self) -> tuple[int, int]:
+        return self.line, self.column
+
+    @property
+    def end(self) -> tuple[int, int]:
+        return self.end_line, self.end_column
+
+    def holds(self, file: str, line: int, column: int) -> bool:
+        return file == self.file and self.start <= (line, column) < self.end
+
+
+def position(span: str) -> Position | None:
+    found = _SPAN.fullmatch(span.strip('"'))
+    return found and Position(found[1], *map(int, found.groups()[1:]))

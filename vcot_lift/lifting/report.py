@@ -1,0 +1,77 @@
+"""Put the results of the functions together, as the report of a lift."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from vcot_lift.argue.facts import Status
+from vcot_lift.coverage.completeness import Round, completeness
+from vcot_lift.edit.functions import FilePatch
+from vcot_lift.lifting.records import Assurance, ObligationRecord, StepRecord, Summary
+from vcot_lift.lifting.result import FunctionLift
+from vcot_lift.solve.derivation import is_opaque
+from vcot_lift.vc.program import Program
+from vcot_lift.verus.syntax import Function
+
+
+def records(
+    program: Program, results: Sequence[FunctionLift], patches: Mapping[str, FilePatch]
+) -> tuple[list[ObligationRecord], list[StepRecord]]:
+    """With ids that run through the whole program, and each step at its line. A shared lemma counts once."""
+    lines = {owner: line for patch in patches.values() for owner, line in reversed(list(_lines(patch)))}
+    obligations: list[ObligationRecord] = []
+    steps: list[StepRecord] = []
+    facts = 0
+    for result in results:
+        (file, function), first = program.definition(result.name), len(obligations)
+        steps += [
+            replace(
+                step,
+                text=patches[file].renamed(function, step.text),
+                line=lines[function, number],
+                obligation=first + step.obligation,
+                facts=[facts + fact for fact in step.facts],
+            )
+            for number, step in enumerate(result.steps)
+            if function and (function, number) in lines
+        ]
+        obligations += [
+            replace(o, id=first + o.id, facts=[replace(fact, id=facts + fact.id) for fact in o.facts])
+            for o in result.obligations
+        ]
+        facts += sum(len(obligation.facts) for obligation in result.obligations)
+    return obligations, sorted(steps, key=lambda step: (step.file, step.line))
+
+
+def _lines(patch: FilePatch) -> Iterator[tuple[tuple[Function, int], int]]:
+    line, counted = 1, 0
+    for span, splice in patch.placed:
+        if splice.owner is not None:
+            start = span.end - len(splice.text.lstrip())
+            line, counted = line + patch.text.count("\n", counted, start), start
+            yield splice.owner, line
+
+
+def summarise(results: Sequence[FunctionLift], steps: Sequence[StepRecord], status: Assurance) -> Summary:
+    obligations = [obligation for result in results for obligation in result.obligations]
+    statuses = Counter(fact.status for obligation in obligations for fact in obligation.facts)
+    return Summary(
+        status=status,
+        obligations=len(obligations),
+        opaque_before=sum(is_opaque(obligation.leap_before) for obligation in obligations),
+        opaque_after=sum(result.opaque_after for result in results),
+        skipped=sum(bool(obligation.skipped) for obligation in obligations),
+        steps=sum(step.kind != "let" for step in steps),
+        steps_withdrawn=sum(result.withdrawn for result in results),
+        facts={str(status): statuses[status] for status in Status},
+    )
+
+
+def replayed_round(results: Sequence[FunctionLift]) -> Round:
+    """The five verdicts by the lifter's own replay."""
+    facts = dict(enumerate(fact for result in results for o in result.obligations for fact in o.facts))
+    unstated = {n: fact.categories for n, fact in facts.items() if fact.status.is_unstated}
+    covered = {n for n, fact in facts.items() if fact.status is Status.LIFTED}
+    return Round("mechanical", completeness(unstated, covered), measured=False)

@@ -1,1 +1,0 @@
-"""Z3 proofs: the parser, the rules and the dependency graph."""

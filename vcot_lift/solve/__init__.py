@@ -1,0 +1,1 @@
+"""Asking Z3, and reading its proofs."""

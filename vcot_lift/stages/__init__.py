@@ -1,1 +1,0 @@
-"""Transform, check, prune and repair, and the pipeline that lists them."""

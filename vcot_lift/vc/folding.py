@@ -1,0 +1,41 @@
+"""Tidy the arithmetic that instantiation leaves behind, such as `k + 0` and `i + 1 - 1`."""
+
+from vcot_lift.encoding.symbols import ADD, SUBTRACT
+from vcot_lift.smt.terms import Term, conjoin, rewrite
+
+_SIGNS = {ADD: 1, SUBTRACT: -1}
+
+
+def folded(term: Term) -> Term:
+    return rewrite(term, _fold)
+
+
+def _fold(term: Term) -> Term:
+    if term.op == "and":  # `a == a` is what remains of an equation whose sides got one name
+        kept = [part for part in term.args if not (part.op in ("=", "<=") and part.args[0] is part.args[1])]
+        return conjoin(kept or term.args)
+    if term.op == "<=":
+        return _bound(*term.args)
+    if term.op not in _SIGNS:
+        return term
+    left, right = term.args
+    if term.op == ADD and left.op == "0":
+        return right
+    if term.op == SUBTRACT and left is right:
+        return Term("0")
+    if not right.op.isdigit():
+        return term
+    offset = _SIGNS[term.op] * int(right.op)
+    if left.op in _SIGNS and left.args[1].op.isdigit():
+        left, offset = left.args[0], offset + _SIGNS[left.op] * int(left.args[1].op)
+    if left.op.isdigit() and int(left.op) + offset >= 0:
+        return Term(str(int(left.op) + offset))
+    return Term(ADD if offset > 0 else SUBTRACT, left, Term(str(abs(offset)))) if offset else left
+
+
+def _bound(low: Term, high: Term) -> Term:
+    if low.op == ADD and low.args[1].op == "1":
+        return Term("<", low.args[0], high)
+    if low.op.isdigit() and high.op == SUBTRACT and high.args[1].op == "1":
+        return Term("<", low, high.args[0])
+    return Term("<=", low, high)

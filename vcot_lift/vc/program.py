@@ -1,0 +1,111 @@
+"""A capture together with the source that it was made from, as the verification conditions of each function."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from vcot_lift.verus.run import Run
+from vcot_lift.encoding.bundle import Logs
+from vcot_lift.encoding.log import Backend, Query, Section
+from vcot_lift.encoding.lowering import Assume, Obligation, statements
+from vcot_lift.encoding.positions import Position
+from vcot_lift.encoding.sites import Outline
+from vcot_lift.files import read_text
+from vcot_lift.vc.points import Body
+from vcot_lift.verus.capture import Capture
+from vcot_lift.verus.syntax import Function, Source
+
+
+@dataclass(frozen=True, eq=False)
+class QueryVc:
+    query: Query
+    statements: list[Assume | Obligation] = field(repr=False)
+    body: Body | None = field(repr=False)  # if it checks statements that the author wrote
+
+    @property
+    def obligations(self) -> list[Obligation]:
+        return [statement for statement in self.statements if isinstance(statement, Obligation)]
+
+    def locate(self, obligation: Obligation) -> Position:
+        """Its invariant or postcondition if it has one, else its statement, else the query's place."""
+        if self.body and (site := self.body.site(obligation)):
+            for at in (site.clause, site.at):
+                if at and self.body.offset(at) is not None:
+                    return at
+        return self.query.at
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionVc:
+    """All that Verus asks about one function, in its order: loops come before the function's own query."""
+
+    name: str  # its whole path
+    file: str
+    syntax: Function | None = field(repr=False)  # None if a macro generates it
+    queries: tuple[QueryVc, ...] = field(repr=False)
+
+    @property
+    def module(self) -> str:
+        return next((vc.body.module for vc in self.queries if vc.body), self.name.rpartition("::")[0])
+
+
+class Program:
+    """`texts` stand in for files, which are named as in the capture. The others are read from `folder`."""
+
+    def __init__(self, capture: Capture, folder: Path, texts: Mapping[str, str] = {}) -> None:
+        self.capture, self.folder = capture, folder
+        self.logs = Logs(capture.logs, capture.verus_version)
+        self._sources = {file: Source(text) for file, text in texts.items()}
+        self._functions: dict[str, FunctionVc] = {}
+
+    def edited(self, texts: Mapping[str, str], run: Run) -> Program:
+        """The same crate with new text for some files, and Verus's run on that."""
+        program = Program(replace(self.capture, logs=run.logs), self.folder, texts)
+        program._sources = self._sources | program._sources
+        return program
+
+    def source(self, file: str) -> Source:
+        if file not in self._sources:
+            self._sources[file] = Source(read_text(self.folder / file))
+        return self._sources[file]
+
+    @cached_property
+    def queries(self) -> dict[str, list[Query]]:
+        """By the name of their function, in the order in which Verus checked the functions."""
+        grouped: dict[str, list[Query]] = {}
+        for query in self.logs.queries:
+            grouped.setdefault(query.function, []).append(query)
+        return grouped
+
+    def function(self, name: str) -> FunctionVc:
+        if name not in self._functions:
+            file, syntax = self.definition(name)
+            outlines: list[Outline] = []
+            queries = tuple(self._read(query, file, syntax, outlines) for query in self.queries[name])
+            self._functions[name] = FunctionVc(name, file, syntax, queries)
+        return self._functions[name]
+
+    def definition(self, name: str) -> tuple[str, Function | None]:
+        """Where a function that Verus checked stands, which is quicker to find than its conditions."""
+        places = [query.at for query in self.queries[name]]
+        for at in (at for at in places if at.file in self.capture.sources):
+            source = self.source(at.file)
+            function = source.function_at(source.offset(at.line, at.column))
+            if function and name.endswith(function.name.removeprefix("r#")):
+                return at.file, function
+        return places[0].file, None
+
+    def warnings(self, functions: list[str]) -> list[str]:
+        return []
+
+    def _read(self, query: Query, file: str, syntax: Function | None, outlines: list[Outline]) -> QueryVc:
+        found, sst = statements(query), self.logs.sst(query.log)
+        if syntax is None or query.section is not Section.BODY or query.log.backend is Backend.BIT_VECTOR:
+            return QueryVc(query, found, None)
+        if not outlines and (check := sst.check(query.function, query.span)):
+            outlines.append(Outline(check))
+        body = Body(query, found, sst, outlines[0], file, self.source(file), syntax) if outlines else None
+        return QueryVc(query, found, body)
