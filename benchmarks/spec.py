@@ -21,7 +21,7 @@ from vcot_lift.files import read_text
 from vcot_lift.spec import probes
 from vcot_lift.spec.edits import edited
 from vcot_lift.spec.target import Target, qualified_name, select
-from vcot_lift.spec.types import Collection, Pointer, Record
+from vcot_lift.spec.types import Collection, Datatype, Pointer
 from vcot_lift.spec.values import children, to_rust
 from vcot_lift.verus.run import Crate, run_verus
 from vcot_lift.verus.syntax import Source
@@ -48,7 +48,7 @@ def literal(type_, value):
         return f"String::from({to_rust(type_, value)})"
     if isinstance(type_, Collection):
         return f"{'vec!' * (type_.length is None)}[{members}]"
-    if isinstance(type_, Record):
+    if isinstance(type_, Datatype):
         return f"{value.name}({members})" if members or not value.name else value.name
     return to_rust(type_, value)
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from vcot_lift.spec.engine import Engine
+from vcot_lift.spec.runner import Runner
 from vcot_lift.spec.target import Target, select
-from vcot_lift.spec.workshop import Workshop
 from vcot_lift.verus.run import Crate
 from vcot_lift.verus.syntax import Source
 
@@ -43,8 +43,6 @@ def file_of(tmp_path):
 def engine_of(verus, file_of, target_of):
     def start(items):
         target = target_of(items)
-        return Engine(
-            Workshop(verus, Crate(file_of(items)), target.source, time.monotonic() + 600), target, 0
-        )
+        return Engine(Runner(verus, Crate(file_of(items)), target.source, time.monotonic() + 600), target, 0)
 
     return start

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from vcot_lift.spec.harness import Failure, Harness, is_allowed
-from vcot_lift.spec.mutants import Program, mutants
+from vcot_lift.spec.mutants import Implementation, mutants
 from vcot_lift.spec.subset import excluded_items, unused_functions
 from vcot_lift.spec.types import Unsupported
 from vcot_lift.verus.syntax import Source
@@ -33,11 +33,13 @@ from vcot_lift.verus.syntax import Source
     ],
 )
 def test_code_outside_the_subset_is_not_allowed(body):
-    assert not is_allowed(Program("", body))
+    assert not is_allowed(Implementation("", body))
 
 
 def test_ordinary_code_is_allowed():
-    assert is_allowed(Program("", "{ let cell = vec![1]; if !(cell[0] > std::u8::MAX) { return !(true); } }"))
+    assert is_allowed(
+        Implementation("", "{ let cell = vec![1]; if !(cell[0] > std::u8::MAX) { return !(true); } }")
+    )
 
 
 def test_what_depends_on_an_excluded_item_is_excluded():
@@ -85,10 +87,12 @@ def test_every_way_of_failing_is_a_result(engine_of):
         "{ vec![0; n as usize * 100_000] }": [((),), Failure.OVERLONG],
         "{ Vec::with_capacity(if n == 0 { 2_000_000_000 } else { 0 }) }": [Failure.CRASH, ((),)],
     }
-    programs = [Program("", body) for body in bodies]
+    programs = [Implementation("", body) for body in bodies]
     # The last is within our own check, and is stopped by Verus's: it has no specification for `leak`.
-    refused = [Program("", body) for body in ("{ n }", "{ unsafe { vec![] } }", "{ vec![n].leak(); vec![] }")]
-    with Harness(engine.workshop, engine.target, [*refused, *programs]) as harness:
+    refused = [
+        Implementation("", body) for body in ("{ n }", "{ unsafe { vec![] } }", "{ vec![n].leak(); vec![] }")
+    ]
+    with Harness(engine.runner, engine.target, [*refused, *programs]) as harness:
         assert harness.others == programs
         real, *others = harness.run([harness.real, *programs], [(0,), (1,)])
     assert real == [((0,),), ((1,),)]
@@ -98,4 +102,4 @@ def test_every_way_of_failing_is_a_result(engine_of):
 def test_a_function_outside_the_subset_is_never_compiled(engine_of):
     engine = engine_of("#[verifier::external_body] fn f() {}")
     with pytest.raises(Unsupported, match="not run, because it uses `external_body`"):
-        Harness(engine.workshop, engine.target, [])
+        Harness(engine.runner, engine.target, [])

@@ -9,7 +9,7 @@ from vcot_lift import spec
 from vcot_lift.cli.spec import app
 from vcot_lift.errors import BadInput
 from vcot_lift.spec.harness import Failure
-from vcot_lift.spec.mutants import Program
+from vcot_lift.spec.mutants import Implementation
 from vcot_lift.spec.search import Examples, Move, search
 from vcot_lift.spec.suite import Case
 
@@ -26,7 +26,7 @@ CLAUSES = {
 def examples(target_of):
     """One call of the identity, and four mutants."""
     case = Case((5,), True, outcome=(5,), kills=frozenset({0, 1, 2}))
-    mutants = [Program(name, f"{{ {name} }}") for name in ("more", "less", "panics", "same")]
+    mutants = [Implementation(name, f"{{ {name} }}") for name in ("more", "less", "panics", "same")]
     return Examples(target_of("fn f(n: u8) -> u8 { n }"), {case: [(6,), (4,), Failure.PANIC, (5,)]}, mutants)
 
 

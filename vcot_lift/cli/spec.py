@@ -80,7 +80,7 @@ def stress(
     else:
         lines = [line for result in results for line in _stressed(file, result)]
         print("\n".join(lines) or f"{file} has no executable function with a postcondition")
-    if any(result.verdict == spec.Verdict.WEAK for result in results):
+    if any(result.verdict == spec.Strength.WEAK for result in results):
         raise typer.Exit(Refused.exit_code)
 
 

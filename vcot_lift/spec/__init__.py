@@ -3,8 +3,8 @@
 from vcot_lift.spec.api import infer, score, stress
 from vcot_lift.spec.inference import Inferred
 from vcot_lift.spec.scoring import Score
+from vcot_lift.spec.strength import Strength
 from vcot_lift.spec.stressing import Stressed
 from vcot_lift.spec.suite import write_suites
-from vcot_lift.spec.verdict import Verdict
 
-__all__ = ["Inferred", "Score", "Stressed", "Verdict", "infer", "score", "stress", "write_suites"]
+__all__ = ["Inferred", "Score", "Strength", "Stressed", "infer", "score", "stress", "write_suites"]

@@ -13,13 +13,13 @@ from vcot_lift.files import read_text
 from vcot_lift.model.settings import ModelSettings
 from vcot_lift.spec.engine import Engine
 from vcot_lift.spec.inference import THRESHOLD, TURNS, Inferred, infer_function
+from vcot_lift.spec.runner import Runner
 from vcot_lift.spec.scoring import Score, score_function
+from vcot_lift.spec.strength import Judgement, Strength
 from vcot_lift.spec.stressing import Stressed, stress_function
 from vcot_lift.spec.suite import read_case, read_records
 from vcot_lift.spec.target import Target, first_line, qualified_name, select
 from vcot_lift.spec.types import Unsupported
-from vcot_lift.spec.verdict import Judgement, Verdict
-from vcot_lift.spec.workshop import Workshop
 from vcot_lift.verus.run import Crate
 from vcot_lift.verus.syntax import Source
 from vcot_lift.verus.toolchain import require_verus
@@ -46,16 +46,16 @@ def stress(
     A function that cannot be examined is `unknown`, with the reason. The file need not verify, but one
     that does not compile is `Refused`. `progress` is told the name of each function in turn.
     """
-    workshop = _workshop(path, verus, verus_args, timeout)
-    source, results = workshop.source, []
+    runner = _runner(path, verus, verus_args, timeout)
+    source, results = runner.source, []
     with _opened(model) as client:
         for selected in select(source, function):
             progress(name := qualified_name(source, selected))
             try:
-                results.append(stress_function(Engine(workshop, Target(source, selected), seed), client))
+                results.append(stress_function(Engine(runner, Target(source, selected), seed), client))
             except Unsupported as reason:
                 results.append(
-                    Stressed(name, first_line(source, selected), Judgement(Verdict.UNKNOWN, str(reason)))
+                    Stressed(name, first_line(source, selected), Judgement(Strength.UNKNOWN, str(reason)))
                 )
     return results
 
@@ -76,14 +76,14 @@ def score(
     Functions are matched by name. One that is missing, or that cannot be examined, is `BadInput`.
     """
     records = read_records(Path(suite))
-    workshop = _workshop(path, verus, verus_args, timeout)
+    runner = _runner(path, verus, verus_args, timeout)
     scores = []
     for name in [function] if function else records:
-        target = Target(workshop.source, select(workshop.source, name)[0])
+        target = Target(runner.source, select(runner.source, name)[0])
         if (own := records.get(name) or records.get(target.name)) is None:
             raise BadInput(f"{suite} has no cases for `{name}`")
         cases = [read_case(target, record) for record in own]
-        scores.append(score_function(Engine(workshop, target, 0), cases, code=code, spec=spec))
+        scores.append(score_function(Engine(runner, target, 0), cases, code=code, spec=spec))
     return scores
 
 
@@ -104,21 +104,21 @@ def infer(
     The search ends once a submission rejects `threshold` percent of the mutants, or after `turns`
     moves and four more with an uncaught mutant. A function that cannot be run is `BadInput`.
     """
-    workshop = _workshop(path, verus, verus_args, timeout)
+    runner = _runner(path, verus, verus_args, timeout)
     try:
-        target = Target(workshop.source, select(workshop.source, function)[0])
+        target = Target(runner.source, select(runner.source, function)[0])
         with _opened(model) as client:
-            return infer_function(Engine(workshop, target, seed), client, threshold, turns)
+            return infer_function(Engine(runner, target, seed), client, threshold, turns)
     except Unsupported as reason:
         raise BadInput(f"cannot infer a postcondition for `{function}`: {reason}") from None
 
 
-def _workshop(path: Path | str, verus: Path | None, args: Sequence[str], timeout: float | None) -> Workshop:
+def _runner(path: Path | str, verus: Path | None, args: Sequence[str], timeout: float | None) -> Runner:
     crate = Crate(Path(path), tuple(args))
     if crate.is_package:
         raise BadInput(f"{path} is a package; name the root file of a crate")
     source = Source(read_text(crate.root))
-    return Workshop(require_verus(verus), crate, source, time.monotonic() + (timeout or DEFAULT_SECONDS))
+    return Runner(require_verus(verus), crate, source, time.monotonic() + (timeout or DEFAULT_SECONDS))
 
 
 def _opened(settings: ModelSettings | None) -> AbstractContextManager[Model | None]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from vcot_lift.smt.terms import Term, conjuncts, mentions, split_implication
-from vcot_lift.spec.primitives import library_name
+from vcot_lift.spec.primitives import vstd_name
 
 MAX_RANGE = 10_000
 _SAMPLE = 12
@@ -46,7 +46,7 @@ def guards(quantifier: Term) -> list[Guard]:
         for condition in conditions:
             if condition.op == "has_type" and condition.args[0] is variable:
                 guard.type = condition.args[1]
-            elif library_name(condition.op).endswith("::contains") and condition.op.startswith("vstd!"):
+            elif vstd_name(condition.op).endswith("::contains") and condition.op.startswith("vstd!"):
                 *_, collection, member = condition.args
                 guard.members_of += [collection] * (member is variable and not mentions(collection, unbound))
         found.append(guard)

@@ -12,7 +12,8 @@ from vcot_lift.spec import probes
 from vcot_lift.spec.evaluate import Evaluator, Predicate, all_hold
 from vcot_lift.spec.generate import Generator, constants, smallest
 from vcot_lift.spec.harness import Harness, Outcome
-from vcot_lift.spec.mutants import Program
+from vcot_lift.spec.mutants import Implementation
+from vcot_lift.spec.runner import Additions, Attempt, Runner
 from vcot_lift.spec.solver_models import ModelSearch
 from vcot_lift.spec.subset import objection
 from vcot_lift.spec.suite import Case
@@ -20,7 +21,6 @@ from vcot_lift.spec.target import Target
 from vcot_lift.spec.tightness import TIGHT, TwoOutputs
 from vcot_lift.spec.types import Unsupported
 from vcot_lift.spec.values import Values, size
-from vcot_lift.spec.workshop import Pieces, Trial, Workshop
 from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.lexer import SyntaxFault, token_tree
 from vcot_lift.verus.statements import Reader
@@ -55,30 +55,32 @@ class Contract:
 class Engine:
     """All that it does is decided by `seed`."""
 
-    def __init__(self, workshop: Workshop, target: Target, seed: int) -> None:
-        self.workshop = workshop
+    def __init__(self, runner: Runner, target: Target, seed: int) -> None:
+        self.runner = runner
         self.target = target
         self.random = Random(f"{seed} {target.name}")
         self.generator = Generator(self.random, constants(target))
 
-    def ask(self, pieces: Pieces, *, logs: Sequence[str] = ()) -> Trial:
-        """Verify only `pieces`, beside the function."""
+    def ask(self, additions: Additions, *, logs: Sequence[str] = ()) -> Attempt:
+        """Verify only `additions`, beside the function."""
         module = "::".join([*self.target.function.module, probes.MODULE])
         args = ["--no-lifetime", f"--verify-only-module={module}"]
-        return self.workshop.attempt(
-            pieces, lambda kept: probes.in_module(self.target, [*kept.values()]), args, logs
+        return self.runner.attempt(
+            additions, lambda kept: probes.in_module(self.target, [*kept.values()]), args, logs
         )
 
-    def _translate(self, pieces: Pieces) -> tuple[Trial, Log]:
+    def _translate(self, additions: Additions) -> tuple[Attempt, Log]:
         # Verus logs only a module that has something to prove, and only the bodies that it may reveal.
         start = probes.lemma("vcot_start", [], [], [], probes.revelations(self.target))
-        trial = self.ask({**pieces, "vcot_start": start}, logs=["smt"])
+        attempt = self.ask({**additions, "vcot_start": start}, logs=["smt"])
         logs = [
-            Log(name, text) for name, text in trial.run.logs.items() if name.endswith(f"{probes.MODULE}.smt2")
+            Log(name, text)
+            for name, text in attempt.run.logs.items()
+            if name.endswith(f"{probes.MODULE}.smt2")
         ]
         if not logs:
             raise Unsupported("Verus did not translate its clauses; check the arguments after `--`")
-        return trial, logs[0]
+        return attempt, logs[0]
 
     def contract(self, *, with_post: bool = True) -> Contract:
         """Translate the function's clauses and put the solver's questions, in one Verus run."""
@@ -87,25 +89,27 @@ class Engine:
         post = self._definitions("vcot_post", target.ensures if with_post else [], post=True)
         premise = TwoOutputs(target, list(pre), list(post))
         search = ModelSearch(target, premise)
-        trial, log = self._translate(pre | post | (premise.tightness() if with_post else {}) | search.lemmas)
-        if reasons := [trial.refused[name] for name in pre | post if name in trial.refused]:
+        attempt, log = self._translate(
+            pre | post | (premise.tightness() if with_post else {}) | search.lemmas
+        )
+        if reasons := [attempt.refused[name] for name in pre | post if name in attempt.refused]:
             raise Unsupported(f"a clause cannot stand apart from its function: {reasons[0]}")
-        with Solver(find_z3(self.workshop.verus), self.workshop.deadline) as solver:
+        with Solver(find_z3(self.runner.verus), self.runner.deadline) as solver:
             suggestions = search.suggestions(log, solver)
         evaluator = Evaluator(log)
         requires, ensures = (Condition([*map(evaluator.predicate, names)]) for names in (pre, post))
-        return Contract(requires, ensures, TIGHT in trial.proved, suggestions)
+        return Contract(requires, ensures, TIGHT in attempt.proved, suggestions)
 
     def postconditions(self, clauses: Iterable[str]) -> dict[str, Predicate | str]:
         """For each clause that someone proposed, how to decide it, or else what is wrong with it."""
         faults = {clause: _fault(clause) for clause in clauses}
         results: dict[str, Predicate | str] = {clause: fault for clause, fault in faults.items() if fault}
         if readable := [clause for clause, fault in faults.items() if not fault]:
-            pieces = self._definitions("vcot_proposed", readable, post=True)
-            trial, log = self._translate(pieces)
+            additions = self._definitions("vcot_proposed", readable, post=True)
+            attempt, log = self._translate(additions)
             evaluator = Evaluator(log)
-            for clause, name in zip(readable, pieces, strict=True):
-                results[clause] = trial.refused.get(name) or evaluator.predicate(name)
+            for clause, name in zip(readable, additions, strict=True):
+                results[clause] = attempt.refused.get(name) or evaluator.predicate(name)
         return results
 
     def _definitions(self, prefix: str, clauses: Sequence[str], *, post: bool) -> dict[str, str]:
@@ -167,7 +171,9 @@ def classify(pre: Condition, values: Values) -> Case:
     return Case(values, all_hold(answers), tuple(n for n, answer in enumerate(answers) if answer is False))
 
 
-def execute(harness: Harness, cases: Sequence[Case], mutants: Sequence[Program]) -> dict[Case, list[Outcome]]:
+def execute(
+    harness: Harness, cases: Sequence[Case], mutants: Sequence[Implementation]
+) -> dict[Case, list[Outcome]]:
     """Fill in each valid case's outcome and kills. Gives the mutants' outcomes beside each output."""
     valid = [case for case in cases if case.valid]
     (real,) = harness.run([harness.real], [case.input for case in valid])

@@ -19,17 +19,17 @@ from vcot_lift.smt.terms import Term, conjoin, negate, rewrite, split_implicatio
 from vcot_lift.spec import domains
 from vcot_lift.spec.primitives import (
     COLLECTION_TYPES,
-    LIBRARY,
     OPERATORS,
     TRANSPARENT,
+    VSTD,
     Undecided,
     integer_range,
-    library_name,
+    vstd_name,
 )
 from vcot_lift.spec.values import Value, Values, Variant
 
-Scope = dict[str, Value]
-Code = Callable[[Scope], Value]
+Bindings = dict[str, Value]
+Code = Callable[[Bindings], Value]
 Predicate = Callable[[Values], bool | None]
 
 _MAX_STEPS = 40_000
@@ -97,7 +97,7 @@ class Evaluator:
     def _compile(self, term: Term, bound: frozenset[Term]) -> Code:
         op = term.op
         if term in bound:
-            return lambda scope: scope[op]
+            return lambda bindings: bindings[op]
         if term.binder:
             return self._quantifier(term, bound)
         if op.isdecimal() or op in ("true", "false"):
@@ -105,22 +105,22 @@ class Evaluator:
         if op == "=>":
             return self._compile(Term("or", negate(term.args[0]), term.args[1]), bound)
         arguments = term.args
-        if (name := library_name(op)) in LIBRARY or name in self._higher_order:
+        if (name := vstd_name(op)) in VSTD or name in self._higher_order:
             arguments = self._without_types(term)
         codes = [self._compile(argument, bound) for argument in arguments]
         if op in ("and", "or"):
             decisive = op == "or"
-            return lambda scope: _connect(decisive, codes, lambda code: code(scope))
+            return lambda bindings: _connect(decisive, codes, lambda code: code(bindings))
         if op == "ite":
             condition, then, otherwise = codes
-            return lambda scope: then(scope) if condition(scope) else otherwise(scope)
+            return lambda bindings: then(bindings) if condition(bindings) else otherwise(bindings)
         function = self._function(op)
         if self._is_symbolic(op) and all(isinstance(code, _Constant) for code in codes):
             return _Constant(function(*(code({}) for code in codes)))
         if len(codes) == 2:
             left, right = codes
-            return lambda scope: function(left(scope), right(scope))
-        return lambda scope: function(*[code(scope) for code in codes])
+            return lambda bindings: function(left(bindings), right(bindings))
+        return lambda bindings: function(*[code(bindings) for code in codes])
 
     def _without_types(self, call: Term) -> tuple[Term, ...]:
         signature = self._log.signature(call.op)
@@ -133,8 +133,8 @@ class Evaluator:
         return symbol.startswith("%%lambda%%") or bool(signature and signature.result in _SYMBOLIC_SORTS)
 
     def _new_function(self, symbol: str) -> Callable[..., Value]:
-        name = library_name(symbol)
-        if primitive := OPERATORS.get(symbol) or LIBRARY.get(name) or self._of_datatype(symbol):
+        name = vstd_name(symbol)
+        if primitive := OPERATORS.get(symbol) or VSTD.get(name) or self._of_datatype(symbol):
             return primitive
         if symbol.startswith("proj%"):
             return lambda *_: ("?",)  # An associated type, which matches no rule that names a type.
@@ -187,9 +187,9 @@ class Evaluator:
     def _unfold(self, symbol: str, arguments: Values) -> Value:
         self._step()
         for rule in self._rules(symbol):
-            scope: Scope = {}
-            if _match(rule.patterns, arguments, rule.variables, scope) and rule.condition(scope):
-                return rule.body(scope)
+            bindings: Bindings = {}
+            if _match(rule.patterns, arguments, rule.variables, bindings) and rule.condition(bindings):
+                return rule.body(bindings)
         raise Undecided
 
     def _read_rules(self, symbol: str) -> list[_Rule]:
@@ -218,12 +218,12 @@ class Evaluator:
         return code
 
     def _bind(self, name: str, domain: Code, body: Code, *, decisive: bool) -> Code:
-        def quantify(scope: Scope) -> bool:
+        def quantify(bindings: Bindings) -> bool:
             def instance(value: Value) -> Value:
                 self._step()
-                return body({**scope, name: value})
+                return body({**bindings, name: value})
 
-            values, complete = domain(scope)
+            values, complete = domain(bindings)
             if _connect(decisive, values, instance) == decisive:
                 return decisive
             if not complete:
@@ -241,15 +241,15 @@ class Evaluator:
             for side in (guard.lower, guard.upper)
         )
 
-        def domain(scope: Scope) -> tuple[Iterable[Value], bool]:
+        def domain(bindings: Bindings) -> tuple[Iterable[Value], bool]:
             if collections:
-                return collections[0](scope), True
-            if (type_ := type_of(scope)) == ("BOOL",):
+                return collections[0](bindings), True
+            if (type_ := type_of(bindings)) == ("BOOL",):
                 return (False, True), True
             if (limits := integer_range(type_)) is None:
                 return (), False
             return domains.integers(
-                _tightest(max, limits[0], lower, scope), _tightest(min, limits[1], upper, scope)
+                _tightest(max, limits[0], lower, bindings), _tightest(min, limits[1], upper, bindings)
             )
 
         return domain
@@ -259,7 +259,7 @@ class Evaluator:
 class _Constant:
     constant: Value
 
-    def __call__(self, _: Scope) -> Value:
+    def __call__(self, _: Bindings) -> Value:
         return self.constant
 
 
@@ -278,28 +278,31 @@ def _connect(decisive: bool, operands: Iterable[Value], evaluate: Callable[[Valu
 
 
 def _tightest(
-    choose: Callable[[int, int], int], limit: int | None, bounds: Sequence[tuple[Code, int]], scope: Scope
+    choose: Callable[[int, int], int],
+    limit: int | None,
+    bounds: Sequence[tuple[Code, int]],
+    bindings: Bindings,
 ) -> int | None:
     for code, offset in bounds:
         try:
-            bound = code(scope) + offset
+            bound = code(bindings) + offset
         except Undecided:
             continue
         limit = bound if limit is None else choose(limit, bound)
     return limit
 
 
-def _match(patterns: Sequence[Term], values: Values, variables: frozenset[Term], scope: Scope) -> bool:
+def _match(patterns: Sequence[Term], values: Values, variables: frozenset[Term], bindings: Bindings) -> bool:
     """Bind `variables` so that `patterns` spell `values`. All but variables spell types or closures."""
     if len(patterns) != len(values):
         return False
     for pattern, value in zip(patterns, values, strict=True):
         if pattern in variables:
-            scope[pattern.op] = value
+            bindings[pattern.op] = value
         elif isinstance(value, int):
             if pattern.op != str(value):
                 return False
-        elif value[:1] != (pattern.op,) or not _match(pattern.args, value[1:], variables, scope):
+        elif value[:1] != (pattern.op,) or not _match(pattern.args, value[1:], variables, bindings):
             return False
     return True
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 from vcot_lift.spec.target import Target, Variables
-from vcot_lift.spec.types import BOOL, CHAR, Collection, Record, Scalar, Type, Unsupported, bare, is_integer
+from vcot_lift.spec.types import BOOL, CHAR, Collection, Datatype, Scalar, Type, Unsupported, bare, is_integer
 from vcot_lift.spec.values import Value, Values, Variant, children, fits
 from vcot_lift.verus.lexer import Token, leaves
 
@@ -35,7 +35,7 @@ def constants(target: Target) -> list[int]:
     return list(dict.fromkeys(value for token in tokens for value in literal_values(token)))
 
 
-def smallest(type_: Type, visiting: frozenset[Record] = frozenset()) -> Value:
+def smallest(type_: Type, visiting: frozenset[Datatype] = frozenset()) -> Value:
     match type_ := bare(type_):
         case Scalar():
             return False if type_ == BOOL else ord("a") if type_ == CHAR else 0
@@ -61,7 +61,7 @@ def neighbours(type_: Type, value: Value) -> Iterator[Value]:
             yield from (edit for edit in (edits if length is None else []) if edit != value)
             yield from [value[::-1]] * (value[::-1] != value)
             yield from _with_one_changed([element] * len(value), value)
-        case Record(variants=variants):
+        case Datatype(variants=variants):
             for name, fields in variants.items():
                 if name == value.name:
                     yield from (

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from vcot_lift import processes
 from vcot_lift.spec.edits import Edit, edited
-from vcot_lift.spec.mutants import Program, ghost_edits, read_body
+from vcot_lift.spec.mutants import Implementation, ghost_edits, read_body
+from vcot_lift.spec.runner import Additions, Runner
 from vcot_lift.spec.subset import excluded_items, objection, unused_functions
 from vcot_lift.spec.target import Target
-from vcot_lift.spec.types import Record, Unsupported
+from vcot_lift.spec.types import Datatype, Unsupported
 from vcot_lift.spec.values import Values, from_numbers, to_numbers
-from vcot_lift.spec.workshop import Pieces, Workshop
 from vcot_lift.verus.items import all_items
 from vcot_lift.verus.lexer import SyntaxFault, token_tree
 from vcot_lift.verus.syntax import Block, walk
@@ -58,21 +58,21 @@ Outcome = Values | Failure
 class Harness(ExitStack):
     """The target and other bodies for it, compiled. Leaving the block deletes the program."""
 
-    def __init__(self, workshop: Workshop, target: Target, others: Sequence[Program]) -> None:
+    def __init__(self, runner: Runner, target: Target, others: Sequence[Implementation]) -> None:
         super().__init__()
-        self._workshop = workshop
+        self._runner = runner
         self._target = target
         self._edits = _file_edits(target)
         self._decode = cache(self._read_outcome)
-        if any(arg.startswith(("--extern", "--import")) for arg in workshop.crate.args):
+        if any(arg.startswith(("--extern", "--import")) for arg in runner.crate.args):
             raise Unsupported("it is not run, because it may call other crates")
-        self.real = Program("the function itself", target.body)
+        self.real = Implementation("the function itself", target.body)
         self._numbers = {program: n for n, program in enumerate([self.real, *filter(is_allowed, others)])}
-        pieces = {str(number): self._copy(program, number) for program, number in self._numbers.items()}
+        additions = {str(number): self._copy(program, number) for program, number in self._numbers.items()}
         with ExitStack() as cleanup:
             self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vcot-lift-")))
             args = [*_COMPILE, f"--out-dir={self._folder}"]
-            refused = workshop.attempt(pieces, self._assemble, args).refused
+            refused = runner.attempt(additions, self._assemble, args).refused
             if "0" in refused:
                 raise Unsupported(f"it does not compile: {refused['0']}")
             self._executable = next(path for path in self._folder.iterdir() if not path.suffix)
@@ -80,7 +80,7 @@ class Harness(ExitStack):
         self.others = [program for program, n in self._numbers.items() if n and str(n) not in refused]
         """Those that are allowed and compile."""
 
-    def run(self, programs: Sequence[Program], inputs: Sequence[Values]) -> list[list[Outcome]]:
+    def run(self, programs: Sequence[Implementation], inputs: Sequence[Values]) -> list[list[Outcome]]:
         """For each program, its outcome on each input."""
         arguments = [self._encode(values) for values in inputs]
         requests = [f"{self._numbers[program]} {words}\n" for program in programs for words in arguments]
@@ -92,7 +92,7 @@ class Harness(ExitStack):
 
     def _serve(self, requests: Sequence[str]) -> list[str]:
         """The answers up to and including the first request that brings the process down."""
-        seconds = min(_BATCH_SECONDS, self._workshop.seconds_left)
+        seconds = min(_BATCH_SECONDS, self._runner.seconds_left)
         with tempfile.TemporaryFile("w+") as stdin:
             stdin.writelines(requests)
             stdin.seek(0)
@@ -119,14 +119,14 @@ class Harness(ExitStack):
         except RecursionError:
             return Failure.OVERLONG
 
-    def _copy(self, program: Program, number: int) -> str:
+    def _copy(self, program: Implementation, number: int) -> str:
         function, body = self._target.function, read_body(program.body)
         name = function.nodes[[node.text for node in function.nodes].index("fn") + 1]
         end = function.clauses[0].start if function.clauses else function.nodes[-1].start
         signature = self._target.source.text[name.end : end]
         return f"fn vcot_program_{number}{signature} {edited(program.body, _counted(body))}"
 
-    def _assemble(self, copies: Pieces) -> str:
+    def _assemble(self, copies: Additions) -> str:
         target = self._target
         driver = f"#[verifier::external] mod vcot_driver {{\n{_driver(target, list(copies))}\n}}"
         additions = [
@@ -137,7 +137,7 @@ class Harness(ExitStack):
         return f"#![no_main] #![verifier::exec_allows_no_decreases_clause] {text}{_STEP_FUNCTION}"
 
 
-def is_allowed(program: Program) -> bool:
+def is_allowed(program: Implementation) -> bool:
     """Whether it is one block, within the subset that we execute."""
     try:
         return bool(read_body(program.body)) and objection(token_tree(program.body)) is None
@@ -188,21 +188,21 @@ def _driver(target: Target, numbers: Sequence[str]) -> str:
         {" ".join(writes)}
     }}"""
     common = (files(__package__) / "driver.rs").read_text(encoding="utf-8")
-    return "\n".join([common, call, *map(_codec, target.records)])
+    return "\n".join([common, call, *map(_codec, target.datatypes)])
 
 
-def _codec(record: Record) -> str:
+def _codec(datatype: Datatype) -> str:
     reads, writes = [], []
-    for position, (variant, fields) in enumerate(record.variants.items()):
-        path = f"Self::{variant}" if record.is_enum else "Self"
+    for position, (variant, fields) in enumerate(datatype.variants.items()):
+        path = f"Self::{variant}" if datatype.is_enum else "Self"
         reads.append(f"{position} => {path} {{ {''.join(f'{name}: read(words), ' for name in fields)} }},")
         pattern = "".join(f"{name}: field_{n}, " for n, name in enumerate(fields))
-        members = [str(position)] * record.is_enum + [f"field_{n}" for n in range(len(fields))]
+        members = [str(position)] * datatype.is_enum + [f"field_{n}" for n in range(len(fields))]
         writes.append(f"{path} {{ {pattern} }} => {{ {''.join(f'({m}).write(line); ' for m in members)} }}")
-    variant = "read::<usize>(words)" if record.is_enum else "0"
-    return f"""impl Read for {record.rust} {{
+    variant = "read::<usize>(words)" if datatype.is_enum else "0"
+    return f"""impl Read for {datatype.rust} {{
         fn read(words: &mut Words) -> Self {{ match {variant} {{ {" ".join(reads)} _ => unreachable!() }} }}
     }}
-    impl Write for {record.rust} {{
+    impl Write for {datatype.rust} {{
         fn write(&self, line: &mut String) {{ match self {{ {" ".join(writes)} }} }}
     }}"""

@@ -103,7 +103,7 @@ def _examples(engine: Engine) -> tuple[Examples, Examples]:
     """Those for the search, and others that share no input and no mutant with them."""
     target = engine.target
     contract = engine.contract(with_post=False)
-    with Harness(engine.workshop, target, mutants(target, engine.random)) as harness:
+    with Harness(engine.runner, target, mutants(target, engine.random)) as harness:
         shuffled = engine.random.sample(harness.others, len(harness.others))
         hidden = shuffled[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
         shown = [mutant for mutant in harness.others if mutant not in hidden]
@@ -142,5 +142,5 @@ def _verifies(engine: Engine, clauses: Sequence[str]) -> bool:
     module = "::".join(target.function.module)
     scope = f"--verify-only-module={module}" if module else "--verify-root"
     name = target.name.removeprefix(f"{module}::")
-    run = engine.workshop.run(target.with_postcondition(clauses), [scope, f"--verify-function={name}"])
+    run = engine.runner.run(target.with_postcondition(clauses), [scope, f"--verify-function={name}"])
     return run.verified and any(checked.endswith(f"::{target.function.name}") for checked in run.functions)

@@ -25,7 +25,7 @@ _GHOST_CALLS = {"reveal", "reveal_with_fuel", "reveal_strlit", "hide", "broadcas
 
 
 @dataclass(frozen=True)
-class Program:
+class Implementation:
     """A body for the target's signature, with its braces."""
 
     description: str
@@ -51,7 +51,7 @@ def without_proof(body: str) -> str:
     return edited(body, ghost_edits(read_body(body)))
 
 
-def mutants(target: Target, random: Random) -> list[Program]:
+def mutants(target: Target, random: Random) -> list[Implementation]:
     """Up to `MAX_MUTANTS` of them, in source order. A few may not compile."""
     body, offset = target.body, target.function.braces.start if target.function.braces else 0
     block = read_body(body)
@@ -67,7 +67,9 @@ def mutants(target: Target, random: Random) -> list[Program]:
         old, line = " ".join(body[start:end].split()), target.source.line(offset + start)
         column = offset + start - target.source.offset(line, 1) + 1
         change = f"`{old}` becomes `{' '.join(new.split())}`" if new else f"`{old}` is removed"
-        programs.append(Program(f"{line}:{column}: {change}", edited(body, [*proof, (start, end, new)])))
+        programs.append(
+            Implementation(f"{line}:{column}: {change}", edited(body, [*proof, (start, end, new)]))
+        )
     return programs
 
 

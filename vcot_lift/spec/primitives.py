@@ -93,7 +93,7 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "ext_eq": lambda _deep, _type, left, right: left == right,
 }  # fmt: skip
 
-LIBRARY: dict[str, Callable[..., Value]] = {
+VSTD: dict[str, Callable[..., Value]] = {
     "array_new": lambda _length, items: items,
     "array_index": _index,
     "array::spec_array_as_slice": lambda items: items,
@@ -125,10 +125,10 @@ LIBRARY: dict[str, Callable[..., Value]] = {
     "set::difference": operator.sub,
     "set::subset_of": operator.le,
 }
-"""By `library_name`. They are not given their type arguments."""
+"""By `vstd_name`. They are not given their type arguments."""
 
 
-def library_name(symbol: str) -> str:
+def vstd_name(symbol: str) -> str:
     """`seq::len` of `vstd!seq.Seq.len.?`: without the type or the numbered `impl`, which may change."""
     if not symbol.startswith("vstd!"):
         return symbol

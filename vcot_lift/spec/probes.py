@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from vcot_lift.spec.edits import Edit, edited
 from vcot_lift.spec.target import Target, Variable, Variables
-from vcot_lift.spec.types import BOOL, Collection, Record, Scalar, Type, parts, through
+from vcot_lift.spec.types import BOOL, Collection, Datatype, Scalar, Type, parts, through
 from vcot_lift.spec.values import Value, Values
 from vcot_lift.verus.lexer import Group, Node, token_tree
 
@@ -14,10 +14,10 @@ MODULE = "vcot_probes"
 _FUEL = 10
 
 
-def in_module(target: Target, pieces: Sequence[str]) -> str:
-    """The file with `pieces` in a child of the function's module, which sees all that the function sees."""
+def in_module(target: Target, additions: Sequence[str]) -> str:
+    """The file with `additions` in a child of the function's module, which sees all that it sees."""
     end = target.enclosing.end
-    module = "\n".join(["", f"mod {MODULE} {{ use super::*;", *pieces, "}", ""])
+    module = "\n".join(["", f"mod {MODULE} {{ use super::*;", *additions, "}", ""])
     return edited(target.source.text, [(end, end, module)])
 
 
@@ -86,7 +86,7 @@ def _pinned(type_: Type, expression: str, value: Value) -> Iterator[str]:
             yield f"{expression}@.len() == {len(value)}"
             for position, item in enumerate(value):
                 yield from _pinned(*through(type_.element, f"{expression}@[{position}]"), item)
-        case Record():
+        case Datatype():
             test, fields = list(parts(type_, expression))[list(type_.variants).index(value.name)]
             yield from [test] * type_.is_enum
             for field, item in zip(fields, value.fields, strict=True):

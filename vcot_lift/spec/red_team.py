@@ -15,7 +15,7 @@ from vcot_lift.model.errors import UnreadableReply
 from vcot_lift.model.prompts import render
 from vcot_lift.spec.engine import Condition, Contract, Engine
 from vcot_lift.spec.harness import is_allowed
-from vcot_lift.spec.mutants import MAX_MUTANTS, Program
+from vcot_lift.spec.mutants import MAX_MUTANTS, Implementation
 from vcot_lift.spec.reduce import MAX_INPUTS
 from vcot_lift.spec.values import Values
 
@@ -59,7 +59,7 @@ class Findings:
 
     seeds: list[Values] = field(default_factory=list)
     specifications: dict[str, Condition] = field(default_factory=dict)
-    programs: list[Program] = field(default_factory=list)
+    programs: list[Implementation] = field(default_factory=list)
 
 
 def red_team(engine: Engine, contract: Contract, model: Model) -> Findings:
@@ -71,11 +71,11 @@ def red_team(engine: Engine, contract: Contract, model: Model) -> Findings:
             return [model.ask(render(template, program=program, name=target.name, **values), schema)]
         return []
 
-    def attack(postconditions: Sequence[Sequence[str]]) -> list[Program]:
+    def attack(postconditions: Sequence[Sequence[str]]) -> list[Implementation]:
         texts = [",\n".join(clauses) or "true" for clauses in postconditions]
         answers = ask("spec_attack", Attacks, whole, postconditions=texts, count=_PROGRAMS)
         attacks = [attack for answer in answers for attack in answer.attacks]
-        programs = (Program(f"red team: {' '.join(a.flaw.split())}", a.body.strip()) for a in attacks)
+        programs = (Implementation(f"red team: {' '.join(a.flaw.split())}", a.body.strip()) for a in attacks)
         return list(dict.fromkeys(filter(is_allowed, programs)))[:_PROGRAMS]
 
     # Candidate specifications are written without sight of the real one, so that their faults are their own.

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from vcot_lift.spec.suite import Case, Suite
 from vcot_lift.spec.target import Variables
-from vcot_lift.spec.types import Collection, Record, Type, bare
+from vcot_lift.spec.types import Collection, Datatype, Type, bare
 from vcot_lift.spec.values import Value, children, size
 
 MAX_INPUTS = 50
@@ -69,7 +69,7 @@ def _features(type_: Type, value: Value) -> Iterator[str]:
             ordered = tuple(sorted(value))
             yield "ascending" if value == ordered else "descending" if value == ordered[::-1] else "unordered"
             yield "distinct" if len(set(value)) == len(value) else "repeating"
-        case Record():
+        case Datatype():
             yield value.name
         case _:
             edges = {type_.low: "least", type_.high: "greatest", 0: "zero"}

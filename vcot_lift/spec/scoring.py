@@ -48,7 +48,7 @@ def score_function(engine: Engine, cases: Sequence[Case], *, code: bool, spec: b
         return Tally(len(answers) - len(failures) - undecided, len(failures), undecided, example)
 
     if code:
-        with Harness(engine.workshop, target, []) as harness:
+        with Harness(engine.runner, target, []) as harness:
             (outcomes,) = harness.run([harness.real], [case.input for case, _ in expected])
         pairs = zip(expected, outcomes, strict=True)
         tests["outputs_matched"] = tally((theirs == ours, case, theirs) for (case, ours), theirs in pairs)

@@ -10,7 +10,7 @@ from typing import Literal
 from vcot_lift.spec.evaluate import Predicate
 from vcot_lift.spec.generate import near_outputs
 from vcot_lift.spec.harness import Failure, Outcome
-from vcot_lift.spec.mutants import Program
+from vcot_lift.spec.mutants import Implementation
 from vcot_lift.spec.suite import Case
 from vcot_lift.spec.target import Target
 from vcot_lift.spec.values import Values
@@ -25,7 +25,7 @@ class Feedback:
 
     clause: str
     fault: str | None = None
-    rejects: frozenset[Program] = frozenset()
+    rejects: frozenset[Implementation] = frozenset()
     rejects_near: frozenset[int] = frozenset()
     """The positions of the `Examples.near` that it rejects. They guide, and count for no score."""
 
@@ -74,11 +74,11 @@ class Examples:
     """
 
     def __init__(
-        self, target: Target, outcomes: Mapping[Case, Sequence[Outcome]], mutants: Sequence[Program]
+        self, target: Target, outcomes: Mapping[Case, Sequence[Outcome]], mutants: Sequence[Implementation]
     ) -> None:
         self.target = target
         self.calls: list[tuple[Values, Values]] = [(case.input, case.output or ()) for case in outcomes]
-        self.wrong: dict[Program, list[tuple[Values, Values]]] = {}
+        self.wrong: dict[Implementation, list[tuple[Values, Values]]] = {}
         self.near: list[Values] = [
             input_ + near
             for input_, output in self.calls[:: 1 + len(self.calls) // _CALLS_VARIED]
@@ -108,7 +108,7 @@ class Examples:
         near = frozenset(position for position, call in enumerate(self.near) if holds(call) is False)
         return Feedback(clause, None, self.rejected_by(holds), near)
 
-    def rejected_by(self, holds: Predicate) -> frozenset[Program]:
+    def rejected_by(self, holds: Predicate) -> frozenset[Implementation]:
         return frozenset(m for m, calls in self.wrong.items() if any(holds(i + o) is False for i, o in calls))
 
 
@@ -138,7 +138,7 @@ def search(
     return history
 
 
-def _rejected(feedback: Sequence[Feedback]) -> frozenset[Program]:
+def _rejected(feedback: Sequence[Feedback]) -> frozenset[Implementation]:
     return frozenset().union(*(item.rejects for item in feedback))
 
 

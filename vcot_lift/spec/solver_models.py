@@ -15,7 +15,7 @@ from vcot_lift.spec import probes
 from vcot_lift.spec.generate import smallest
 from vcot_lift.spec.target import Target, Variables
 from vcot_lift.spec.tightness import SUFFIXES, TwoOutputs
-from vcot_lift.spec.types import BOOL, Collection, Record, Scalar, Type, parts, through
+from vcot_lift.spec.types import BOOL, Collection, Datatype, Scalar, Type, parts, through
 from vcot_lift.spec.values import Value, Values, Variant, fits
 
 _LONGEST = 3
@@ -92,11 +92,11 @@ class ModelSearch:
                 return lambda model: tuple(
                     read(model) for read in items[: model[length] if fixed is None else fixed]
                 )
-            case Record() if depth < _DEEPEST:
-                return self._record(type_, expression, depth)
+            case Datatype() if depth < _DEEPEST:
+                return self._datatype(type_, expression, depth)
         return lambda _: smallest(type_)
 
-    def _record(self, type_: Record, expression: str, depth: int) -> Reading:
+    def _datatype(self, type_: Datatype, expression: str, depth: int) -> Reading:
         variants = [
             (name, self._value(BOOL, test, depth), [self._value(*field, depth + 1) for field in fields])
             for name, (test, fields) in zip(type_.variants, parts(type_, expression), strict=True)

@@ -10,8 +10,8 @@ from vcot_lift.spec.engine import Engine, execute, why_no_output
 from vcot_lift.spec.harness import Harness
 from vcot_lift.spec.mutants import mutants
 from vcot_lift.spec.reduce import reduced
+from vcot_lift.spec.strength import Judgement, Strength, judge
 from vcot_lift.spec.suite import Suite
-from vcot_lift.spec.verdict import Judgement, Verdict, judge
 
 if TYPE_CHECKING:
     from vcot_lift.model.client import Model
@@ -28,7 +28,7 @@ class Stressed:
     reduced: Suite | None = None
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Strength:
         return self.judgement.verdict
 
     def to_json(self) -> dict[str, Any]:
@@ -60,13 +60,13 @@ def stress_function(engine: Engine, model: Model | None) -> Stressed:
         seeds += attack.seeds
         programs += attack.programs
         specifications |= attack.specifications
-    with Harness(engine.workshop, target, programs) as harness:
+    with Harness(engine.runner, target, programs) as harness:
         cases = engine.cases(contract.pre, seeds)
         outcomes = execute(harness, cases, harness.others)
     names = [program.description for program in harness.others]
     found = adversaries.candidates(engine, contract, outcomes, names)
     if not adversaries.retain(found, specifications):
         adversaries.retain(found, adversaries.weakened(contract.post))
-    judgement = judge(engine, contract, found) if found else Judgement(Verdict.UNKNOWN, why_no_output(cases))
+    judgement = judge(engine, contract, found) if found else Judgement(Strength.UNKNOWN, why_no_output(cases))
     suite = Suite(target, cases, names)
     return Stressed(target.name, target.line, judgement, suite, reduced(suite))

@@ -74,8 +74,8 @@ class Target:
             [Variable(self.result_name, result, is_output=True)] * self.returns_value
             + [Variable(v.name, v.type, mutable=True, is_output=True) for v in self.inputs if v.mutable]
         )
-        self.records = list(reader.records.values())
-        if self.records and "type_invariant" in source.identifiers:
+        self.datatypes = list(reader.datatypes.values())
+        if self.datatypes and "type_invariant" in source.identifiers:
             raise Unsupported("values of a file's own types are not supported beside a `type_invariant`")
         self.requires = self._clauses("requires")
         self.ensures = self._clauses("ensures") + [

@@ -5,52 +5,52 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import combinations, permutations, product, zip_longest
 
+from vcot_lift.spec.operands import Grammar, Operand, fitted
 from vcot_lift.spec.reduce import greedy_cover
 from vcot_lift.spec.search import Examples, History, Move
-from vcot_lift.spec.terms import Term, Vocabulary, fitted
 from vcot_lift.spec.types import BOOL, Collection, Scalar, is_integer
 
 _PER_PROBE = 200
 
 
-def _each(items: Term, body: str, bound: str | None = None) -> str:
+def _each(items: Operand, body: str, bound: str | None = None) -> str:
     return f"forall|i: int| 0 <= i < {bound or items.length} ==> {body}"
 
 
-def _some(items: Term, body: str) -> str:
+def _some(items: Operand, body: str) -> str:
     return f"exists|i: int| 0 <= i < {items.length} && {body}"
 
 
-def _pairs(items: Term, relation: str, of: str = "") -> str:
+def _pairs(items: Operand, relation: str, of: str = "") -> str:
     related = f"{items.trigger()}{of} {relation} {items.trigger('j')}{of}"
     return f"forall|i: int, j: int| 0 <= i < j < {items.length} ==> {related}"
 
 
-def equations(output: Term, words: Vocabulary) -> Iterator[str]:
+def equations(output: Operand, grammar: Grammar) -> Iterator[str]:
     """The output as one expression of the inputs."""
     if isinstance(output.type, Collection):
         yield from (
-            f"{output.length} == {length}" for length in fitted(output.size, words.numbers, words.calls)
+            f"{output.length} == {length}" for length in fitted(output.size, grammar.numbers, grammar.calls)
         )
-        yield from (f"{output.text} == {other.text}" for other in words.like(output))
+        yield from (f"{output.text} == {other.text}" for other in grammar.like(output))
     elif is_integer(output.type):
-        yield from (f"{output.text} == {value}" for value in fitted(output, words.numbers, words.calls))
-    yield from (f"{output.text} == {call}" for call in words.applications(output.type))
+        yield from (f"{output.text} == {value}" for value in fitted(output, grammar.numbers, grammar.calls))
+    yield from (f"{output.text} == {call}" for call in grammar.applications(output.type))
 
 
-def compositions(output: Term, words: Vocabulary) -> Iterator[str]:
+def compositions(output: Operand, grammar: Grammar) -> Iterator[str]:
     """The output as a quantified fact, a count, or pieces of the inputs."""
     if output.type == BOOL:
-        yield from (f"{output.text} == ({fact})" for fact in _facts(words))
-    for items in words.sequences if is_integer(output.type) else ():
-        yield from (f"{output.text} == {kept}.len()" for kept in _filters(items, words))
-    for items in words.like(output) if isinstance(output.type, Collection) else ():
-        yield from (f"{output.text} == {value}" for value in _rearrangements(items, words))
+        yield from (f"{output.text} == ({fact})" for fact in _facts(grammar))
+    for items in grammar.sequences if is_integer(output.type) else ():
+        yield from (f"{output.text} == {kept}.len()" for kept in _filters(items, grammar))
+    for items in grammar.like(output) if isinstance(output.type, Collection) else ():
+        yield from (f"{output.text} == {value}" for value in _rearrangements(items, grammar))
 
 
-def _facts(words: Vocabulary) -> Iterator[str]:
-    for items in words.sequences:
-        for test in words.tests(items.element):
+def _facts(grammar: Grammar) -> Iterator[str]:
+    for items in grammar.sequences:
+        for test in grammar.tests(items.element):
             yield _some(items, test.format(items.trigger()))
             yield _each(items, test.format(items.trigger()))
         yield from (
@@ -58,26 +58,26 @@ def _facts(words: Vocabulary) -> Iterator[str]:
         )
         if isinstance(items.element, Collection):
             yield _pairs(items, "==", of="@.len()")
-        for other in words.like(items):
+        for other in grammar.like(items):
             yield f"{items.text} == {other.text}"
             yield _some(items, f"{other.text}.contains({items.trigger()})")
             yield _each(items, f"{other.text}.contains({items.trigger()})")
-    for scalar in words.scalars:
-        yield from (test.format(scalar.text) for test in words.tests(scalar.type))
+    for scalar in grammar.scalars:
+        yield from (test.format(scalar.text) for test in grammar.tests(scalar.type))
 
 
-def _filters(items: Term, words: Vocabulary) -> Iterator[str]:
-    name = words.fresh("x")
-    for test in words.tests(items.element):
+def _filters(items: Operand, grammar: Grammar) -> Iterator[str]:
+    name = grammar.fresh("x")
+    for test in grammar.tests(items.element):
         yield f"{items.text}.filter(|{name}: {items.element.rust}| {test.format(name)})"
 
 
-def _rearrangements(items: Term, words: Vocabulary) -> Iterator[str]:
+def _rearrangements(items: Operand, grammar: Grammar) -> Iterator[str]:
     whole = items.text
-    yield from (f"{whole}.reverse()", *_filters(items, words))
-    for other in words.like(items):
+    yield from (f"{whole}.reverse()", *_filters(items, grammar))
+    for other in grammar.like(items):
         yield from (f"{whole} + {other.text}", f"{whole}.drop_last() + {other.text}")
-    for scalar in words.scalars:
+    for scalar in grammar.scalars:
         at = f"{scalar.text} as int"
         if scalar.type == items.element:
             yield f"{whole}.push({scalar.text})"
@@ -90,44 +90,44 @@ def _rearrangements(items: Term, words: Vocabulary) -> Iterator[str]:
             yield from (f"{whole}.remove({at})", f"{whole}.remove({scalar.text} - 1)")
 
 
-def elementwise(output: Term, words: Vocabulary) -> Iterator[str]:
+def elementwise(output: Operand, grammar: Grammar) -> Iterator[str]:
     """Each element of the output, from the same position of the inputs."""
     if not isinstance(output.type, Collection):
         return
     element = output.element
     values: list[str] = []
     if is_integer(element):
-        sources = [items for items in words.sequences if is_integer(items.element)]
-        values += fitted(output.first, words.numbers, words.calls)
+        sources = [items for items in grammar.sequences if is_integer(items.element)]
+        values += fitted(output.first, grammar.numbers, grammar.calls)
         values += ["i", *(f"{items.at()} * {items.at()}" for items in sources)]
         for left, right in permutations(sources, 2):
             operators = "+-*/%" + "^&|" * (left.element == right.element)
             values += [f"{left.at()} {operator} {right.at()}" for operator in operators]
-        for items, amount in product(sources, words.operands(element)):
+        for items, amount in product(sources, grammar.operands(element)):
             values += [f"{items.at()} {operator} {amount}" for operator in "+*"]
-        values += words.applications(element, index="i")
-    for items in words.sequences:
+        values += grammar.applications(element, index="i")
+    for items in grammar.sequences:
         if isinstance(items.element, Collection) and items.element.element == element:
             values += [f"{items.at()}@[0]", f"{items.at()}@.last()"]
-    for items in words.like(output) if isinstance(element, Scalar) else ():
+    for items in grammar.like(output) if isinstance(element, Scalar) else ():
         values += [items.at(), items.at(f"{items.length} - 1 - i")]
-        for old, new in permutations(words.operands(element), 2):
+        for old, new in permutations(grammar.operands(element), 2):
             values.append(f"(if {items.at()} == {old} {{ {new} }} else {{ {items.at()} }})")
-        for test, new in product(words.predicates(element), words.operands(element)):
+        for test, new in product(grammar.predicates(element), grammar.operands(element)):
             values.append(f"(if {test.format(items.at())} {{ {new} }} else {{ {items.at()} }})")
     yield from (_each(output, f"{output.trigger()} == {value}") for value in values)
 
 
-def properties(output: Term, words: Vocabulary) -> Iterator[str]:
+def properties(output: Operand, grammar: Grammar) -> Iterator[str]:
     """What a search, an extreme or a selection satisfies."""
     if isinstance(output.type, Collection) and isinstance(output.element, Scalar):
-        yield from _of_selection(output, words)
-        for rows in words.sequences:
+        yield from _of_selection(output, grammar)
+        for rows in grammar.sequences:
             if isinstance(rows.element, Collection) and rows.element.element == output.element:
                 yield _some(rows, f"{rows.trigger()}@ == {output.text}")
                 for order in ("<=", ">="):
                     yield _each(rows, f"{rows.trigger()}@.len() {order} {output.length}")
-    for items in words.sequences if is_integer(output.type) else ():
+    for items in grammar.sequences if is_integer(output.type) else ():
         if is_integer(items.element):
             yield _some(items, f"{items.trigger()} == {output.text}")
             yield from (_each(items, f"{items.trigger()} {order} {output.text}") for order in ("<=", ">="))
@@ -135,40 +135,40 @@ def properties(output: Term, words: Vocabulary) -> Iterator[str]:
         yield inside
         for order in ("<=", ">=") if is_integer(items.element) else ():
             yield f"{inside} && {_each(items, f'{items.trigger()} {order} {found}')}"
-        for test in words.tests(items.element):
+        for test in grammar.tests(items.element):
             misses = f"!({test.format(items.trigger())})"
             first = f"{test.format(found)} && {_each(items, misses, output.text)}"
             yield f"if {inside} {{ {first} }} else {{ {_each(items, misses)} }}"
 
 
-def _of_selection(output: Term, words: Vocabulary) -> Iterator[str]:
+def _of_selection(output: Operand, grammar: Grammar) -> Iterator[str]:
     item = output.trigger()
     yield f"{output.text}.no_duplicates()"
     yield from (_pairs(output, order) for order in ("<=", ">=") if is_integer(output.element))
-    yield from (_each(output, test.format(item)) for test in words.tests(output.element))
-    for items in words.like(output):
+    yield from (_each(output, test.format(item)) for test in grammar.tests(output.element))
+    for items in grammar.like(output):
         yield f"{output.text}.to_multiset() == {items.text}.to_multiset()"
         yield from (_each(output, f"{sign}{items.text}.contains({item})") for sign in ("", "!"))
         kept = f"{output.text}.contains({items.trigger()})"
         yield _each(items, kept)
-        for other, sign in product(words.like(items), ("", "!")):
+        for other, sign in product(grammar.like(items), ("", "!")):
             yield _each(items, f"{kept} || {sign}{other.text}.contains({items.at()})")
-    for left, right in combinations(words.like(output), 2):
+    for left, right in combinations(grammar.like(output), 2):
         yield _each(output, f"{left.text}.contains({item}) != {right.text}.contains({output.at()})")
 
 
-def bounds(output: Term, words: Vocabulary) -> Iterator[str]:
+def bounds(output: Operand, grammar: Grammar) -> Iterator[str]:
     """Inequalities, for when nothing exact is found."""
     number = output.size if isinstance(output.type, Collection) else output
-    limits = [other.text for other in words.numbers]
+    limits = [other.text for other in grammar.numbers]
     limits += [f"{left} + {right}" for left, right in combinations(limits, 2)] + ["0", "1"]
     for limit, order in product(limits, ("<=", ">=")) if is_integer(number.type) else ():
         yield f"{number.text} {order} {limit}"
 
 
-def absences(words: Vocabulary) -> Iterator[str]:
+def absences(grammar: Grammar) -> Iterator[str]:
     """When an optional output is `None`."""
-    return (f"({option} is None) == ({fact})" for option in words.options for fact in _facts(words))
+    return (f"({option} is None) == ({fact})" for option in grammar.options for fact in _facts(grammar))
 
 
 class Enumerator:
@@ -178,13 +178,13 @@ class Enumerator:
     """
 
     def __init__(self, examples: Examples) -> None:
-        words = Vocabulary(examples)
+        grammar = Grammar(examples)
         self._everything = len(examples.wrong) + len(examples.near)
         self._submitted: list[str] = []
         self._probes = []
         for family in (equations, elementwise, compositions, properties, bounds):
-            by_output = [[o.guarded(clause) for clause in family(o, words)] for o in words.outputs]
-            by_output.append(list(absences(words)) if family is properties else [])
+            by_output = [[o.guarded(clause) for clause in family(o, grammar)] for o in grammar.outputs]
+            by_output.append(list(absences(grammar)) if family is properties else [])
             # In turns, so that the limit leaves each output its likeliest clauses.
             clauses = dict.fromkeys(clause for row in zip_longest(*by_output) for clause in row if clause)
             self._probes += [list(clauses)[:_PER_PROBE]] * bool(clauses)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from vcot_lift.spec import probes
 from vcot_lift.spec.edits import Edit, edited
 from vcot_lift.spec.target import Target
-from vcot_lift.spec.types import Collection, Record, Type, parts, through
+from vcot_lift.spec.types import Collection, Datatype, Type, parts, through
 from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.lexer import Group, Node, token_tree, tokenize
 from vcot_lift.verus.statements import QUANTIFIERS
@@ -45,18 +45,18 @@ class TwoOutputs:
         The author's triggers suit the author's proof. So the body of each `forall` over an index is
         also mentioned at the index that we compare, as the value of a parameter that means nothing.
         """
-        target, pieces = self._target, {}
+        target, additions = self._target, {}
         hints: list[str] = []
         instances = [instance for clause in target.ensures for instance in _over_an_index(clause)]
         for number, (index, body) in enumerate(instances if self._indices else ()):
             name = f"vcot_instance_{number}"
             instance = f"{{ let {index} = vcot_at; ({body}) }}"
-            pieces[name] = probes.definition(target, name, instance, post=True, more=["vcot_at: int"])
+            additions[name] = probes.definition(target, name, instance, post=True, more=["vcot_at: int"])
             for stride in ["1", *_strides(index, body)]:
                 hints += self._on_both(name, f"{self._indices[0]} / {stride}")
         signature = [*self.signature, *(f"vcot_hint_{n}: bool" for n in range(len(hints)))]
         given = [*self.valid, *self.accepted, *(f"vcot_hint_{n} == {hint}" for n, hint in enumerate(hints))]
-        return pieces | {
+        return additions | {
             TIGHT: probes.lemma(TIGHT, signature, given, [self.same], probes.revelations(target))
         }
 
@@ -77,7 +77,7 @@ class TwoOutputs:
             first, second = ([through(type_.element, f"{side}@[{index}]")] for side in (left, right))
             items = self._all_same(first, second, (*inside, type_))
             return f"({left}@.len() == {right}@.len() && (0 <= {index} < {left}@.len() ==> {items}))"
-        if not isinstance(type_, Record) or type_ in inside:
+        if not isinstance(type_, Datatype) or type_ in inside:
             return f"{left} == {right}"
         variants = zip(parts(type_, left), parts(type_, right), strict=True)
         return " && ".join(

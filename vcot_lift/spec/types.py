@@ -49,7 +49,7 @@ class Pointer:
 
 
 @dataclass(eq=False)
-class Record:
+class Datatype:
     """A tuple, option, struct or enum: the typed fields of each variant. It may hold itself."""
 
     rust: str
@@ -58,7 +58,7 @@ class Record:
     variants: dict[str, dict[str, Type]] = field(default_factory=dict, repr=False)
 
 
-Type = Scalar | Collection | Pointer | Record
+Type = Scalar | Collection | Pointer | Datatype
 
 BOOL = Scalar("bool", 0, 1)
 CHAR = Scalar("char", 0, 0x10FFFF)
@@ -72,19 +72,19 @@ def is_integer(type_: Type) -> bool:
     return isinstance(type_, Scalar) and type_ not in (BOOL, CHAR)
 
 
-def bare(type_: Type) -> Scalar | Collection | Record:
+def bare(type_: Type) -> Scalar | Collection | Datatype:
     """The type behind any pointers."""
     return bare(type_.target) if isinstance(type_, Pointer) else type_
 
 
-def tuple_of(types: Sequence[Type]) -> Record:
+def tuple_of(types: Sequence[Type]) -> Datatype:
     fields = {str(position): type_ for position, type_ in enumerate(types)}
-    return Record("(" + "".join(f"{type_.rust}," for type_ in types) + ")", variants={"": fields})
+    return Datatype("(" + "".join(f"{type_.rust}," for type_ in types) + ")", variants={"": fields})
 
 
 def parts(type_: Type, expression: str) -> Iterator[tuple[str, list[tuple[Type, str]]]]:
-    """For each variant of a record: Verus's test for it, and the type and expression of each field."""
-    assert isinstance(type_, Record)
+    """For each variant of a datatype: Verus's test for it, and the type and expression of each field."""
+    assert isinstance(type_, Datatype)
     for variant, fields in type_.variants.items():
         access = f"->{variant}_" if type_.is_enum else "."
         test = f"({expression} is {variant})" if type_.is_enum else "true"
@@ -100,13 +100,13 @@ def through(type_: Type, expression: str) -> tuple[Type, str]:
 
 
 class TypeReader:
-    """Reads types as one function's signature spells them. `records` gathers the file's own."""
+    """Reads types as one function's signature spells them. `datatypes` gathers the file's own."""
 
     def __init__(self, source: Source, module: tuple[str, ...]) -> None:
         self._source = source
         self._module = module
         self._nesting = 0
-        self.records: dict[str, Record] = {}
+        self.datatypes: dict[str, Datatype] = {}
 
     def read(self, text: str, names: Mapping[str, Type] = {}) -> Type:
         """The type that `text` spells, in which `names` stand for types."""
@@ -155,10 +155,10 @@ class TypeReader:
             case "Box", [inner]:
                 return Pointer(f"Box<{inner.rust}>", inner)
             case "Option", [inner]:
-                return Record(f"Option<{inner.rust}>", name, True, {"None": {}, "Some": {"0": inner}})
+                return Datatype(f"Option<{inner.rust}>", name, True, {"None": {}, "Some": {"0": inner}})
             case "Result", [ok, error]:
                 variants = {"Ok": {"0": ok}, "Err": {"0": error}}
-                return Record(f"Result<{ok.rust}, {error.rust}>", name, True, variants)
+                return Datatype(f"Result<{ok.rust}, {error.rust}>", name, True, variants)
         raise Unsupported(f"values of type `{name}` are not supported")
 
     def _declared(self, item: Item, arguments: list[Type]) -> Type:
@@ -173,15 +173,17 @@ class TypeReader:
             return self._read_nodes(item.nodes[at.index + 1 : -1], names)
         rust = "::".join(["crate", *item.module, item.name])
         rust += f"<{', '.join(argument.rust for argument in arguments)}>" * bool(arguments)
-        if rust not in self.records:
-            names["Self"] = record = self.records[rust] = Record(rust, item.name, item.keyword == "enum")
+        if rust not in self.datatypes:
+            names["Self"] = datatype = self.datatypes[rust] = Datatype(
+                rust, item.name, item.keyword == "enum"
+            )
             body = [node for node in item.nodes[at.index :] if isinstance(node, Group)][-1:]
-            if record.is_enum:
+            if datatype.is_enum:
                 for name, *rest in _members(body[0]):
-                    record.variants[name.text] = self._fields(rest, names)
+                    datatype.variants[name.text] = self._fields(rest, names)
             else:
-                record.variants[item.name] = self._fields(body, names)
-        return self.records[rust]
+                datatype.variants[item.name] = self._fields(body, names)
+        return self.datatypes[rust]
 
     def _fields(self, brackets: Sequence[Node], names: Mapping[str, Type]) -> dict[str, Type]:
         match brackets:

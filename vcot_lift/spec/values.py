@@ -10,7 +10,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from vcot_lift.spec.types import BOOL, CHAR, Collection, Record, Scalar, Type, bare
+from vcot_lift.spec.types import BOOL, CHAR, Collection, Datatype, Scalar, Type, bare
 
 Value = Any
 Values = tuple[Value, ...]
@@ -18,7 +18,7 @@ Values = tuple[Value, ...]
 
 
 class Variant(NamedTuple):
-    """A value of a record type. A tuple's variant has no name."""
+    """A value of a datatype type. A tuple's variant has no name."""
 
     name: str
     fields: Values
@@ -33,7 +33,7 @@ def children(type_: Type, value: Value) -> list[tuple[Type, Value]]:
     match bare(type_):
         case Collection(element=element):
             return [(element, item) for item in value]
-        case Record(variants=variants):
+        case Datatype(variants=variants):
             return list(zip(variants[value.name].values(), value.fields, strict=True))
     return []
 
@@ -69,7 +69,7 @@ def to_json(type_: Type, value: Value) -> Any:
             return chr(value) if type_ == CHAR else value
         case Collection(rust="String" | "str"):
             return "".join(members)
-        case Collection() | Record(name=""):
+        case Collection() | Datatype(name=""):
             return members
     fields = type_.variants[value.name]
     return {value.name: members if _is_positional(fields) else dict(zip(fields, members, strict=True))}
@@ -88,14 +88,14 @@ def from_json(type_: Type, data: Any) -> Value:
             return data
         case Collection(element=element, length=length), list() | str() if length in (None, len(data)):
             return tuple(from_json(element, item) for item in data)
-        case Record(name="") as record, list():
-            return _variant_from_json(record, "", data)
-        case Record() as record, dict() if len(data) == 1 and data.keys() <= record.variants.keys():
-            return _variant_from_json(record, *next(iter(data.items())))
+        case Datatype(name="") as datatype, list():
+            return _variant_from_json(datatype, "", data)
+        case Datatype() as datatype, dict() if len(data) == 1 and data.keys() <= datatype.variants.keys():
+            return _variant_from_json(datatype, *next(iter(data.items())))
     raise ValueError(f"{json.dumps(data)[:60]} is not a value of type `{type_.rust}`")
 
 
-def _variant_from_json(type_: Record, name: str, data: Any) -> Variant:
+def _variant_from_json(type_: Datatype, name: str, data: Any) -> Variant:
     fields = type_.variants[name]
     if isinstance(data, dict) and data.keys() == fields.keys():
         data = [data[field] for field in fields]
@@ -115,7 +115,7 @@ def to_numbers(type_: Type, value: Value) -> Iterator[int]:
             yield int(value)
         case Collection():
             yield len(value)
-        case Record(variants=variants, is_enum=True):
+        case Datatype(variants=variants, is_enum=True):
             yield list(variants).index(value.name)
     for child in children(type_, value):
         yield from to_numbers(*child)

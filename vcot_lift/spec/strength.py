@@ -15,7 +15,7 @@ from vcot_lift.spec.values import Values, size
 _CLAIMS = 5
 
 
-class Verdict(StrEnum):
+class Strength(StrEnum):
     """Whether a postcondition accepts a wrong output, fixes the output, or neither was proved."""
 
     WEAK = "weak"
@@ -37,7 +37,7 @@ class Witness:
 
 @dataclass(frozen=True)
 class Judgement:
-    verdict: Verdict
+    verdict: Strength
     reason: str
     witness: Witness | None = None
 
@@ -48,7 +48,7 @@ def judge(engine: Engine, contract: Contract, found: Candidates) -> Judgement:
     real = {case: contract.post(case.input + (case.output or ())) for case in found}
     if broken := next((case for case, holds in real.items() if holds is False), None):
         call = f"{target.inputs.to_rust(broken.input)} gives {target.outputs.to_rust(broken.output or ())}"
-        return Judgement(Verdict.UNKNOWN, f"the function breaks its postcondition: {call}")
+        return Judgement(Strength.UNKNOWN, f"the function breaks its postcondition: {call}")
     witnesses = _witnesses(engine, contract, found)
     # Tightness says nothing unless some input is valid and has an accepted output.
     inhabited = {
@@ -61,17 +61,17 @@ def judge(engine: Engine, contract: Contract, found: Candidates) -> Judgement:
     proved = engine.ask(claims).proved if claims else frozenset()
     witness = next((witness for name, witness in witnesses.items() if name in proved), None)
     if witness and contract.fixes_output:
-        return Judgement(Verdict.UNKNOWN, "Verus proves it both weak and tight, so an axiom in use is false")
+        return Judgement(Strength.UNKNOWN, "Verus proves it both weak and tight, so an axiom in use is false")
     if witness:
-        return Judgement(Verdict.WEAK, "the postcondition accepts another output", witness)
+        return Judgement(Strength.WEAK, "the postcondition accepts another output", witness)
     if contract.fixes_output and proved:
-        return Judgement(Verdict.TIGHT, "the postcondition fixes the output")
+        return Judgement(Strength.TIGHT, "the postcondition fixes the output")
     if contract.fixes_output:
         return Judgement(
-            Verdict.UNKNOWN, "at most one output is accepted, but Verus confirmed no valid input"
+            Strength.UNKNOWN, "at most one output is accepted, but Verus confirmed no valid input"
         )
     return Judgement(
-        Verdict.UNKNOWN, "Verus neither confirmed another output nor proved that the postcondition fixes it"
+        Strength.UNKNOWN, "Verus neither confirmed another output nor proved that the postcondition fixes it"
     )
 
 

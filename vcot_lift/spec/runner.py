@@ -1,4 +1,4 @@
-"""Running Verus on the user's file with pieces of our own added, and learning which piece it blames."""
+"""Running Verus on the user's file with additions of our own added, and learning which addition it blames."""
 
 from __future__ import annotations
 
@@ -13,23 +13,23 @@ from vcot_lift.verus.run import Crate, Run, run_verus
 from vcot_lift.verus.syntax import Source
 from vcot_lift.verus.toolchain import Verus
 
-Pieces = Mapping[str, str]
+Additions = Mapping[str, str]
 """Items of source by name. Each has lines of its own, and its text is unique."""
 
 _QUIET = ("--no-auto-recommends-check", "--multiple-errors=0", "--triggers-mode=silent", "--num-threads=1")
 
 
 @dataclass(frozen=True)
-class Trial:
+class Attempt:
     run: Run
     refused: dict[str, str]
-    """The pieces that the front end refused, with its message. `run` was made without them."""
+    """The additions that the front end refused, with its message. `run` was made without them."""
     proved: frozenset[str]
-    """The functions among the pieces that the solver was asked about and accepted."""
+    """The functions among the additions that the solver was asked about and accepted."""
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Runner:
     """One file, and the tools and the time that there are for it."""
 
     verus: Verus
@@ -56,20 +56,24 @@ class Workshop:
         )
 
     def attempt(
-        self, pieces: Pieces, assemble: Callable[[Pieces], str], args: Sequence[str], logs: Sequence[str] = ()
-    ) -> Trial:
-        """Run Verus on the assembled pieces, leaving out those that its front end refuses."""
+        self,
+        additions: Additions,
+        assemble: Callable[[Additions], str],
+        args: Sequence[str],
+        logs: Sequence[str] = (),
+    ) -> Attempt:
+        """Run Verus on the assembled additions, leaving out those that its front end refuses."""
         refused: dict[str, str] = {}
         while True:
-            kept = {name: piece for name, piece in pieces.items() if name not in refused}
+            kept = {name: addition for name, addition in additions.items() if name not in refused}
             text = assemble(kept)
             run = self.run(text, args, logs)
-            lines = {name: _lines(text, piece) for name, piece in kept.items()} if run.errors else {}
+            lines = {name: _lines(text, addition) for name, addition in kept.items()} if run.errors else {}
             blamed = {self._culprit(error, lines): error.message for error in reversed(run.errors)}
             if run.functions or not run.errors:
                 checked = {function.rpartition("::")[2] for function in run.functions} & kept.keys()
                 # An error that we cannot place might be about any of them.
-                return Trial(run, refused, frozenset(() if None in blamed else checked - blamed.keys()))
+                return Attempt(run, refused, frozenset(() if None in blamed else checked - blamed.keys()))
             if blamed.keys() == {None}:
                 if (original := self.run(self.source.text, ["--no-verify"])).errors:
                     original.require_verified(self.crate.root)
@@ -82,6 +86,6 @@ class Workshop:
         return next((name for line in places for name, held in lines.items() if line in held), None)
 
 
-def _lines(text: str, piece: str) -> range:
-    first = text.count("\n", 0, text.index(piece)) + 1
-    return range(first, first + piece.count("\n") + 1)
+def _lines(text: str, addition: str) -> range:
+    first = text.count("\n", 0, text.index(addition)) + 1
+    return range(first, first + addition.count("\n") + 1)

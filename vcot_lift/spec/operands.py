@@ -15,7 +15,7 @@ from vcot_lift.spec.types import (
     BOOL,
     CHAR,
     Collection,
-    Record,
+    Datatype,
     Scalar,
     Type,
     bare,
@@ -34,7 +34,7 @@ _DEEPEST = 2
 
 
 @dataclass(frozen=True)
-class Term:
+class Operand:
     """A scalar or the view of a collection, which means something where `guard` holds."""
 
     text: str
@@ -53,11 +53,11 @@ class Term:
         return f"{self.text}.len()"
 
     @property
-    def size(self) -> Term:
+    def size(self) -> Operand:
         return replace(self, text=self.length, type=_LENGTH, value=lambda call: len(self.value(call)))
 
     @property
-    def first(self) -> Term:
+    def first(self) -> Operand:
         return replace(self, text=self.at("0"), type=self.element, value=lambda call: self.value(call)[0])
 
     def at(self, index: str = "i") -> str:
@@ -70,7 +70,7 @@ class Term:
         return f"{self.guard} ==> ({clause})" if self.guard else clause
 
 
-class Vocabulary:
+class Grammar:
     """What a function's clauses can speak of: its variables, its literals and the file's spec functions."""
 
     def __init__(self, examples: Examples) -> None:
@@ -96,14 +96,14 @@ class Vocabulary:
             if function.module == target.function.module
         ]
 
-    def _of_variable(self, variable: Variable, position: int) -> Iterator[Term]:
+    def _of_variable(self, variable: Variable, position: int) -> Iterator[Operand]:
         is_reference = variable.mutable and isinstance(variable.type, Scalar)
-        term = Term("*" * is_reference + variable.written, variable.type, lambda call: call[position])
+        term = Operand("*" * is_reference + variable.written, variable.type, lambda call: call[position])
         return self._parts(term, 0, variable.is_output)
 
-    def _parts(self, term: Term, depth: int, is_output: bool) -> Iterator[Term]:
+    def _parts(self, term: Operand, depth: int, is_output: bool) -> Iterator[Operand]:
         type_, text = through(term.type, term.text)
-        if not isinstance(type_, Record):
+        if not isinstance(type_, Datatype):
             yield replace(term, text=text + "@" * isinstance(type_, Collection), type=type_)
             return
         self.options += [text] * (is_output and type_.name == "Option" and not term.guard)
@@ -112,13 +112,13 @@ class Vocabulary:
             for position, (name, inner) in enumerate(fields.items()):
                 field = f"{text}->{variant}_{name}" if type_.is_enum else f"{text}.{name}"
                 yield from self._parts(
-                    Term(field, inner, _field(term, variant, position), guard), depth + 1, is_output
+                    Operand(field, inner, _field(term, variant, position), guard), depth + 1, is_output
                 )
 
     def fresh(self, name: str) -> str:
         return self.fresh(f"{name}_") if any(v.name == name for v in self._target.inputs) else name
 
-    def like(self, term: Term) -> list[Term]:
+    def like(self, term: Operand) -> list[Operand]:
         """The other inputs whose views have the type of this one's."""
         if isinstance(term.type, Collection):
             return [other for other in self.sequences if other.element == term.element and other is not term]
@@ -174,7 +174,7 @@ def _stands_for(written: str, type_: Type) -> bool:
     return written == type_.rust or (is_integer(type_) and written in ("int", "nat"))
 
 
-def _field(record: Term, variant: str, position: int) -> Callable[[Values], Value]:
+def _field(record: Operand, variant: str, position: int) -> Callable[[Values], Value]:
     def value(call: Values) -> Value:
         if (whole := record.value(call)).name != variant:
             raise LookupError(variant)
@@ -183,7 +183,7 @@ def _field(record: Term, variant: str, position: int) -> Callable[[Values], Valu
     return value
 
 
-def fitted(output: Term, numbers: Sequence[Term], calls: Sequence[Values]) -> Iterator[str]:
+def fitted(output: Operand, numbers: Sequence[Operand], calls: Sequence[Values]) -> Iterator[str]:
     """Expressions `a * x + b` that give `output` on all calls. `x` is a number, or two of them combined."""
     observed = []
     for call in calls:
