@@ -10,7 +10,7 @@ import pytest
 from model_server import KEY, ModelServer, Response, cut_stream, error_in_stream, failure, reply
 from pydantic import BaseModel, Field
 
-from vcot_lift.errors import BadInput, ToolFailure
+from vcot_lift.errors import BadInput
 from vcot_lift.files import cache_folder
 from vcot_lift.model.client import Model
 from vcot_lift.model.errors import BudgetSpent, ServiceFailed, TooLarge, UnreadableReply
@@ -271,6 +271,6 @@ def test_bad_settings_fail_before_any_request(tmp_path):
     with ModelServer() as server:
         with pytest.raises(BadInput, match="http://"):
             ask(server, base_url=server.url.removeprefix("http://"))
-        with pytest.raises(ToolFailure, match="cannot write"):
+        with pytest.raises(BadInput, match="cannot write"):
             ask(server, transcript=tmp_path)
     assert not server.requests

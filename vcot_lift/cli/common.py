@@ -5,13 +5,16 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from vcot_lift.errors import BadInput
 from vcot_lift.model.settings import MAX_TOKENS, ModelSettings
+
+if TYPE_CHECKING:
+    from vcot_lift.outputs import Inputs
 
 _QUIET_SECONDS = 1.0
 _VERUS_ARGS = "vcot_lift.verus_args"
@@ -74,6 +77,16 @@ def model_settings(
     if model is not None or base_url or budget:
         raise BadInput("--base-url and --budget need the id of a model")
     return None
+
+
+def guarded(program: Path, *named: Path | None, output: Path | None = None) -> "Inputs":
+    """The way to write the files that options name, once they are known to do `program` no harm."""
+    from vcot_lift.outputs import Inputs
+    from vcot_lift.verus.crate_files import crate_files
+
+    inputs = Inputs(crate_files(program) if output or any(named) else ())
+    inputs.check(*named, output=output, edited=program)
+    return inputs
 
 
 def print_json(result: object) -> None:

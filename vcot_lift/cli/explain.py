@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vcot_lift.cli.common import JsonOption, TimeoutOption, VerusOption, print_json, progress, verus_args
+from vcot_lift.cli.common import (
+    JsonOption,
+    TimeoutOption,
+    VerusOption,
+    guarded,
+    print_json,
+    progress,
+    verus_args,
+)
 from vcot_lift.cli.lift import DiffOption, OutputOption, ProgramArgument, check_diff
 from vcot_lift.errors import Refused
 
@@ -34,10 +42,8 @@ def explain(
 ) -> None:
     """Say why each obligation holds, and which hints matter. Also what is vacuous or taken on trust."""
     from vcot_lift.explain.start import explain_program
-    from vcot_lift.files import write_atomic
-    from vcot_lift.stages.output import check_destinations
 
-    check_destinations(file, None, html)
+    inputs = guarded(file, html)
     with progress("Explaining") as update:
         explanation = explain_program(
             file,
@@ -51,7 +57,7 @@ def explain(
     if html:
         from vcot_lift.explain.page import render_page
 
-        write_atomic(html, render_page(explanation, str(file)))
+        inputs.write(html, render_page(explanation, str(file)))
     if as_json:
         print_json(explanation.as_record())
     else:
@@ -77,7 +83,7 @@ def trim(
     from vcot_lift.stages import output as outputs
 
     check_diff(diff, output, as_json)
-    outputs.check_destinations(file, output, None)
+    inputs = guarded(file, output=output)
     with progress("Trimming") as update:
         trimmed = start.trim(
             file,
@@ -88,7 +94,7 @@ def trim(
             progress=update,
         )
     if output:
-        outputs.write_program(trimmed, output)
+        outputs.write_program(trimmed, output, inputs)
     if as_json:
         print_json(trimmed.as_record())
     elif not output:

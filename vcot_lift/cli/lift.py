@@ -19,13 +19,14 @@ from vcot_lift.cli.common import (
     RoundsOption,
     TimeoutOption,
     VerusOption,
+    guarded,
     model_settings,
     print_json,
     progress,
     verus_args,
 )
 from vcot_lift.errors import BadInput, ToolFailure
-from vcot_lift.model.settings import MAX_TOKENS, ROUNDS, ModelSettings
+from vcot_lift.model.settings import MAX_TOKENS, ROUNDS
 
 if TYPE_CHECKING:
     from vcot_lift.stages.pipeline import Lift
@@ -82,10 +83,12 @@ def lift(
     from vcot_lift.stages import start
 
     check_diff(diff, output, as_json)
-    outputs.check_destinations(file, output, report)
+    inputs = guarded(file, report, transcript, output=output)
     settings = model_settings(model, base_url, budget, max_tokens, cache)
     if transcript:
-        settings = _with_transcript(settings, transcript, [file, output, report])
+        if settings is None:
+            raise BadInput("--transcript needs the id of a model")
+        settings = replace(settings, transcript=transcript)
     with progress("Lifting") as update:
         lifted = start.lift(
             file,
@@ -102,9 +105,9 @@ def lift(
             cache=cache and not (report or as_json),
         )
     if report:
-        outputs.write_report(lifted, report)
+        outputs.write_report(lifted, report, inputs)
     if output:
-        outputs.write_program(lifted, output)
+        outputs.write_program(lifted, output, inputs)
     if as_json:
         print_json(outputs.as_record(lifted))
     elif not output:
@@ -127,16 +130,6 @@ def demo(verus: VerusOption = None, as_json: JsonOption = False) -> None:
         sys.stdout.buffer.write(outputs.printed(lifted, diff=False))
     sys.stdout.flush()
     print(_describe(lifted), file=sys.stderr)
-
-
-def _with_transcript(settings: ModelSettings | None, path: Path, others: list[Path | None]) -> ModelSettings:
-    if settings is None:
-        raise BadInput("--transcript needs the id of a model")
-    if path.suffix == ".rs" or path.resolve() in [other.resolve() for other in others if other]:
-        raise BadInput(f"the transcript needs a file of its own, not {path}")
-    if path.is_dir() or not path.parent.is_dir():
-        raise BadInput(f"cannot write the transcript to {path}")
-    return replace(settings, transcript=path)
 
 
 def _describe(lifted: Lift) -> str:

@@ -23,19 +23,21 @@ def proof(
     """Count the rules of a Z3 proof, and write its graph."""
     from dataclasses import asdict
 
-    from vcot_lift.files import write_atomic
+    from vcot_lift.outputs import Inputs
     from vcot_lift.proof import graph
     from vcot_lift.proof.load import read_proof_file
     from vcot_lift.proof.rules import CATEGORIES, tier
 
     writers = {".json": graph.to_json, ".dot": graph.to_dot, ".gv": graph.to_dot}
-    if dag and (dag.suffix not in writers or dag.resolve() == file.resolve()):
-        raise BadInput("--dag must name a new file that ends in .json or .dot")
+    if dag and dag.suffix not in writers:
+        raise BadInput("--dag must name a file that ends in .json or .dot")
+    inputs = Inputs([file] if dag else [])
+    inputs.check(dag)
     with progress(f"Reading {file}"):
         inferences = read_proof_file(file, z3=z3, timeout=timeout)
         statistics = graph.statistics(inferences)
         if dag:
-            write_atomic(dag, map(str.encode, writers[dag.suffix](inferences)))
+            inputs.write(dag, map(str.encode, writers[dag.suffix](inferences)))
     if as_json:
         print_json(asdict(statistics))
         return

@@ -15,6 +15,7 @@ from vcot_lift.cli.common import (
     TimeoutOption,
     VerusCommand,
     VerusOption,
+    guarded,
     model_settings,
     print_json,
     progress,
@@ -57,9 +58,7 @@ def stress(
     """Find a wrong output that a postcondition accepts. Exits 1 if one is found."""
     from vcot_lift import spec
 
-    paths = [path.resolve() for path in (file, suite, reduced) if path]
-    if len(set(paths)) < len(paths):
-        raise BadInput("FILE, --suite and --reduced must be different files")
+    guarded(file, suite, reduced)
     with progress(f"Reading {file}") as update:
         results = spec.stress(
             file,

@@ -68,5 +68,5 @@ def stress_function(engine: Engine, model: Model | None) -> Stressed:
     if not adversaries.retain(found, specifications):
         adversaries.retain(found, adversaries.weakened(contract.post))
     judgement = judge(engine, contract, found) if found else Judgement(Strength.UNKNOWN, why_no_output(cases))
-    suite = Suite(target, cases, names)
+    suite = Suite(target, cases, names, engine.runner.crate.root)
     return Stressed(target.name, target.line, judgement, suite, reduced(suite))

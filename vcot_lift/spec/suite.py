@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vcot_lift.errors import BadInput
-from vcot_lift.files import read_text, write_atomic
+from vcot_lift.files import read_text
+from vcot_lift.outputs import Inputs
 from vcot_lift.spec.harness import Failure, Outcome
 from vcot_lift.spec.target import Target
 from vcot_lift.spec.values import Values
+from vcot_lift.verus.crate_files import crate_files
 
 _HEADER = {"format": "vcot-lift-spec-suite", "version": 1}
 _CLASSES = {True: "valid", False: "invalid", None: "unknown"}
@@ -49,6 +51,8 @@ class Suite:
     target: Target
     cases: list[Case]
     mutants: list[str]
+    program: Path | None = None
+    """The crate that it tests."""
 
     @property
     def killed(self) -> frozenset[int]:
@@ -86,8 +90,11 @@ class Suite:
 
 def write_suites(path: Path, suites: Iterable[Suite]) -> None:
     """Write the suites of any number of functions as one JSON Lines file."""
+    suites = list(suites)
+    inputs = Inputs(file for root in {s.program for s in suites} if root for file in crate_files(root))
+    inputs.check(path)
     records = [_HEADER, *(record for suite in suites for record in suite.records())]
-    write_atomic(path, "".join(json.dumps(record) + "\n" for record in records))
+    inputs.write(path, "".join(json.dumps(record) + "\n" for record in records))
 
 
 def read_records(path: Path) -> dict[str, list[dict[str, Any]]]:

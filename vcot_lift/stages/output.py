@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from vcot_lift.errors import BadInput
-from vcot_lift.files import read_text, write_atomic
+from vcot_lift.files import is_stream, read_text
 
 if TYPE_CHECKING:
+    from vcot_lift.outputs import Inputs
     from vcot_lift.stages.pipeline import Lift
     from vcot_lift.stages.request import Request
 
@@ -31,39 +32,25 @@ class Rewritten(Protocol):
     def text(self) -> str: ...
 
 
-def check_destinations(program: Path, output: Path | None, report: Path | None) -> None:
-    """Refuse, before any work is done, what could not be written or would destroy something."""
-    if report and (
-        report.suffix == ".rs" or report.resolve() in [p.resolve() for p in (program, output) if p]
-    ):
-        raise BadInput(f"the report would overwrite the program {report}")
-    if report and report.is_dir():
-        raise BadInput(f"cannot write the report to {report}: it is a folder")
-    for path in (output, report):
-        if path and not path.parent.is_dir():
-            raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
-
-
 def spans_files(lifted: Rewritten) -> bool:
     """Whether the lift is more than a new text for the file that was named."""
     crate = lifted.request.crate
     return crate.is_package or any(path != crate.root for path in lifted.files)
 
 
-def write_program(lifted: Rewritten, output: Path) -> None:
+def write_program(lifted: Rewritten, output: Path, inputs: Inputs) -> None:
     """Write one file, or into a folder every source file of the crate."""
     crate = lifted.request.crate
-    if not (output.is_dir() or spans_files(lifted) or (len(lifted.sources) > 1 and output.suffix != ".rs")):
-        write_atomic(output, lifted.text)
+    inputs.include(lifted.sources)
+    names_folder = len(lifted.sources) > 1 and output.suffix != ".rs" and not is_stream(output)
+    if not (output.is_dir() or spans_files(lifted) or names_folder):
+        inputs.write(output, lifted.text, origin=crate.root)
         return
-    if output.is_file() or output.suffix == ".rs":
+    if output.is_file() or is_stream(output) or output.suffix == ".rs":
         raise BadInput(f"this lift changes several files, so --output must name a folder, not {output}")
     base = os.path.commonpath([crate.folder.resolve(), *(path.parent.resolve() for path in lifted.sources)])
-    for path in lifted.sources:
-        target = output / path.parent.resolve().relative_to(base) / path.name
-        if path in lifted.files or not (target.exists() and target.samefile(path)):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            write_atomic(target, lifted.files.get(path) or path.read_bytes())
+    origins = {os.path.relpath(path.parent.resolve() / path.name, base): path for path in lifted.sources}
+    inputs.write_tree(output, origins, lifted.files)
 
 
 def printed(lifted: Rewritten, diff: bool) -> bytes:
@@ -84,8 +71,9 @@ def patch(lifted: Rewritten) -> str:
     )
 
 
-def write_report(lifted: Lift, path: Path) -> None:
-    write_atomic(path, json.dumps(asdict(lifted.report), indent=2) + "\n")
+def write_report(lifted: Lift, path: Path, inputs: Inputs) -> None:
+    inputs.include(lifted.sources)
+    inputs.write(path, json.dumps(asdict(lifted.report), indent=2) + "\n")
 
 
 def as_record(lifted: Lift) -> dict[str, Any]:

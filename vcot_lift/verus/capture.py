@@ -16,7 +16,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vcot_lift.errors import BadInput, ToolFailure
-from vcot_lift.files import read_text, write_atomic
+from vcot_lift.files import head, read_text
+from vcot_lift.outputs import Inputs
+from vcot_lift.verus.crate_files import crate_files
 from vcot_lift.verus.run import Crate, Run, start_verus
 from vcot_lift.verus.toolchain import VERUS_MISSING, Verus, find_z3, z3_version
 
@@ -25,6 +27,7 @@ MAX_BYTES = 256 * 2**20
 LOGS = ("smt", "vir-sst", "vir", "vir-option=no_type")
 FIRST_RUN_SECONDS = 240
 _FIRST_CARGO_RUN_SECONDS = 3600  # it may have to build every dependency
+_XZ_MAGIC = b"\xfd7zXZ\0"
 _QUERY_FILE = re.compile(r"^;; (.+):\d+:\d+: \d+:\d+ \(#\d+\)$", re.MULTILINE)
 _PATH_ATTRIBUTE = re.compile(rb"#\[\s*path\s*=")
 # Spans in libraries name the folders of the machine, and often its user. A capture is made to be shared.
@@ -93,6 +96,9 @@ def store_capture(verus: Verus, crate: Crate, timeout: float | None = None) -> P
     """Verify `crate` and store its capture beside it."""
     from pydantic import TypeAdapter
 
+    path, inputs = capture_path(crate), Inputs(crate_files(crate.root))
+    if path.is_file() and not _XZ_MAGIC.startswith(head(path, len(_XZ_MAGIC))):
+        raise BadInput(f"{path} is not a capture, and would be overwritten: move it")
     with recording(verus, crate, timeout) as collect:
         run = collect()
     run.require_verified(crate.root)
@@ -100,8 +106,11 @@ def store_capture(verus: Verus, crate: Crate, timeout: float | None = None) -> P
     capture = replace(Capture.of(crate, run), logs=logs, z3_version=z3_version(find_z3(verus)))
     if len(data := TypeAdapter(Capture).dump_json(capture)) > MAX_BYTES:
         raise BadInput(f"the capture of {crate.root} would unpack to more than {MAX_BYTES >> 20} MiB")
-    write_atomic(capture_path(crate), lzma.compress(data))
-    return capture_path(crate)
+    # Otherwise the logs of the old text would be stored under the hash of the new.
+    inputs.include(sources := [crate.folder / file for file in capture.sources])
+    inputs.require_unchanged(sources)
+    inputs.write(path, lzma.compress(data))
+    return path
 
 
 def load_capture(crate: Crate) -> Capture:

@@ -17,8 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from vcot_lift import processes
+from vcot_lift.cache import private_shelf
 from vcot_lift.errors import BadInput, ToolFailure
-from vcot_lift.files import cache_folder, read_text
+from vcot_lift.files import read_text
 from vcot_lift.verus.mirror import build_mirror, mirrored
 from vcot_lift.verus.toolchain import Verus
 
@@ -118,7 +119,7 @@ def _workplace(package: Path) -> Iterator[Path]:
     """The first of the package's cache folders that no other run is using."""
     name = hashlib.sha256(bytes(package)).hexdigest()[:16]
     for number in itertools.count():
-        place = cache_folder().resolve() / _CACHE / f"{name}-{number}"
+        place = private_shelf(_CACHE).resolve() / f"{name}-{number}"
         place.mkdir(parents=True, exist_ok=True)
         with (place / "lock").open("w") as lock:
             try:
