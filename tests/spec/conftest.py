@@ -2,16 +2,13 @@ import time
 from pathlib import Path
 
 import pytest
+from spec_logs import whole_program
 
 from vcot_lift.spec.engine import Engine
 from vcot_lift.spec.runner import Runner
 from vcot_lift.spec.target import Target, select
 from vcot_lift.verus.run import Crate
 from vcot_lift.verus.syntax import Source
-
-
-def whole_program(items):
-    return f"use vstd::prelude::*;\nverus! {{\n{items}\n}}\n"
 
 
 @pytest.fixture

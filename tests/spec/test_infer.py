@@ -8,7 +8,10 @@ from typer.testing import CliRunner
 from vcot_lift import spec
 from vcot_lift.cli.spec import app
 from vcot_lift.errors import BadInput
+from vcot_lift.model.client import Model
 from vcot_lift.spec.harness import Failure
+from vcot_lift.spec.inference import surviving
+from vcot_lift.spec.model_proposer import model_proposer
 from vcot_lift.spec.mutants import Implementation
 from vcot_lift.spec.search import Examples, Move, search
 from vcot_lift.spec.suite import Case
@@ -57,6 +60,29 @@ def test_only_a_better_correct_submission_becomes_the_answer(examples):
     assert history.turns[2].feedback[0].fault == "it is false when n = 5 gives result = 5"
 
 
+def test_a_tautology_is_never_the_answer(examples):
+    assert play(examples, "submit true", "stop")[0].best is None
+
+
+def test_an_answer_loses_its_tautologies_and_what_a_held_out_call_refutes(examples):
+    held_out = Examples(examples.target, {Case((9,), True, outcome=(8,)): []}, [])
+    known = CLAUSES | {"at most": lambda call: call[1] <= call[0]}
+    submitted = [examples.check(clause, known[clause]) for clause in ("true", "at least", "at most")]
+    assert list(surviving(submitted, known, held_out)) == ["at most"]
+
+
+def test_a_models_unreadable_reply_costs_one_turn(examples):
+    script = reply("no JSON"), reply({"reasoning": "", "kind": "submit", "clauses": [" exact,"]})
+    with ModelServer(*script) as server, Model(server.settings()) as model:
+
+        def test(clauses):
+            return [examples.check(clause, CLAUSES[clause]) for clause in clauses]
+
+        history = search(model_proposer(model, examples), test, examples, Random(0), 90, 12)
+    assert [turn.completeness for turn in history.turns] == [None, 100]
+    assert "n = 5 gives result = 5" in server.requests[0].text
+
+
 def test_the_search_stops_at_the_threshold(examples):
     assert len(play(examples, "submit true", "submit exact", "submit true")[0].turns) == 2
 
@@ -88,6 +114,24 @@ def test_a_clause_that_verus_does_not_prove_is_only_tested(verus, file_of):
     lines = CliRunner().invoke(app, ["infer", str(path), "--function", "f"]).stdout.splitlines()
     assert lines[0].startswith("// tested")
     assert lines[-3:] == ["// name the result: -> (result: ..)", "ensures", "    result == 3 * n,"]
+
+
+@pytest.mark.parametrize(
+    ("name", "doubt"),
+    [
+        ("outer", "`helper` at unproved_helper.rs:3 does not verify: postcondition not satisfied"),
+        ("admitted", "`admitted` at unproved_helper.rs:5 uses `assume` or `admit`"),
+    ],
+)
+def test_a_clause_that_rests_on_something_unproved_is_only_tested(verus, programs, name, doubt):
+    result = spec.infer(programs / "unproved_helper.rs", name, verus_args=["--verify-root"])
+    assert (result.clauses, result.label, result.doubts) == (["r == x"], "tested", [doubt])
+
+
+def test_the_answer_is_the_real_clause_and_not_a_tautology(verus, programs):
+    result = spec.infer(programs / "tautology.rs", "half")
+    assert result.clauses == ["r == (match x { Some(y) => Some(y / 2), None => None })"]
+    assert result.label == "proved"
 
 
 def test_a_method_with_structured_outputs(verus, programs):

@@ -55,6 +55,29 @@ def test_the_files_own_types_methods_and_modules(programs):
     assert results["describe"]["witness"]["accepted"] == {"summary": [0, 0, False], "rest": []}
 
 
+def test_ordinary_code_is_examined_without_an_error_of_our_own(programs):
+    results = [*spec.stress(programs / "inherent_view.rs"), *spec.stress(programs / "everyday.rs")]
+    assert {result.name: result.judgement.reason for result in results if result.verdict != "tight"} == {
+        "audit": "at most one output is accepted, but Verus confirmed no valid input"  # `funds` is closed.
+    }
+    assert len(results) == 14
+
+
+def test_a_spec_function_that_does_not_terminate_proves_nothing(file_of):
+    path = file_of("""spec fn g(n: int) -> int decreases n { g(n) + 1 }
+        fn f(x: u8) -> (r: u8) ensures r <= x || g(0) == 0 { x }""")
+    (result,) = spec.stress(path)
+    assert result.verdict == "unknown"
+    assert result.judgement.reason.startswith(
+        "a spec function is not known to terminate: `g` at program.rs:3"
+    )
+
+
+def test_the_users_choice_of_functions_does_not_collide_with_ours(programs):
+    args = ["--verify-root", "--verify-function", "bump"]
+    assert spec.stress(programs / "inherent_view.rs", verus_args=args)[0].verdict == "tight"
+
+
 def test_hard_cases_get_the_solvers_help_or_a_reason(programs):
     results = by_name(spec.stress(programs / "hard.rs"))
     needle, divides_all = results.pop("needle"), results.pop("divides_all")

@@ -113,7 +113,7 @@ def score(
         )
     else:
         print("\n".join(line for result in scores for line in _scored(result)))
-    if not all(result.passed for result in scores):
+    if any(result.failed for result in scores):
         raise typer.Exit(Refused.exit_code)
 
 
@@ -174,7 +174,7 @@ def _stressed(file: Path, result: Stressed) -> Iterator[str]:
 
 
 def _scored(result: Score) -> Iterator[str]:
-    yield f"{result.name} {'passes' if result.passed else 'fails'}"
+    yield f"{result.name} {'passes' if result.passed else 'fails' if result.failed else 'is undecided'}"
     for name, tally in result.tests.items():
         total = tally.passed + tally.failed + tally.undecided
         undecided = f", {tally.undecided} undecided" * bool(tally.undecided)
@@ -184,8 +184,10 @@ def _scored(result: Score) -> Iterator[str]:
 
 def _inferred(result: Inferred) -> Iterator[str]:
     """Comments and then the clause, so that all of it can be pasted."""
-    verified = "accepts" if result.label == "proved" else "does not prove"
-    yield f"// {result.label}: Verus {verified} this clause"
+    if result.doubts:
+        yield from (f"// tested: {' '.join(doubt.split())}" for doubt in result.doubts)
+    else:
+        yield "// proved: Verus accepts this clause, and nothing under it is failing or assumed"
     for name, measure in (("in the search", result.seen), ("held out", result.held_out)):
         yield (
             f"// {name}: holds on {measure.inputs_accepted} of {measure.inputs} inputs,"

@@ -75,7 +75,8 @@ def score(
 
     Functions are matched by name. One that is missing, or that cannot be examined, is `BadInput`.
     """
-    records = read_records(Path(suite))
+    if not (records := read_records(Path(suite))):
+        raise BadInput(f"{suite} has no cases")
     runner = _runner(path, verus, verus_args, timeout)
     scores = []
     for name in [function] if function else records:

@@ -28,6 +28,11 @@ fn read<T: Read>(words: &mut Words) -> T {
     T::read(words)
 }
 
+// Not a method call, which would find the type's own `write` if it had one.
+fn write<T: Write>(value: &T, line: &mut String) {
+    value.write(line)
+}
+
 trait Read: Sized {
     fn read(words: &mut Words) -> Self;
 }

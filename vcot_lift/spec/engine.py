@@ -50,6 +50,8 @@ class Contract:
     fixes_output: bool
     suggestions: dict[Values, list[Values]]
     """Inputs from the solver's models, each with outputs that may be accepted."""
+    is_recursive: bool
+    """Whether the probes can unfold a recursive spec function of the crate, whose termination they assume."""
 
 
 class Engine:
@@ -97,8 +99,11 @@ class Engine:
         with Solver(find_z3(self.runner.verus), self.runner.deadline) as solver:
             suggestions = search.suggestions(log, solver)
         evaluator = Evaluator(log)
+        is_recursive = any(
+            ".rec%" in name or "!rec%" in name for name in log.declarations if "vstd!" not in name
+        )
         requires, ensures = (Condition([*map(evaluator.predicate, names)]) for names in (pre, post))
-        return Contract(requires, ensures, TIGHT in attempt.proved, suggestions)
+        return Contract(requires, ensures, TIGHT in attempt.proved, suggestions, is_recursive)
 
     def postconditions(self, clauses: Iterable[str]) -> dict[str, Predicate | str]:
         """For each clause that someone proposed, how to decide it, or else what is wrong with it."""

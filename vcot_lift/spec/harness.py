@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from enum import StrEnum
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -19,8 +19,8 @@ from vcot_lift.spec.target import Target
 from vcot_lift.spec.types import Datatype, Unsupported
 from vcot_lift.spec.values import Values, from_numbers, to_numbers
 from vcot_lift.verus.items import all_items
-from vcot_lift.verus.lexer import SyntaxFault, token_tree
-from vcot_lift.verus.syntax import Block, walk
+from vcot_lift.verus.lexer import SyntaxFault, leaves, token_tree
+from vcot_lift.verus.syntax import Block, Item, Source, walk
 
 _BATCH_SECONDS = 10
 _MEMORY_KIB = 512 * 1024
@@ -30,7 +30,6 @@ _COMPILE = (
     "--no-verify",
     "--compile",
     "--crate-type=bin",
-    "--cap-lints=allow",
     "--codegen=overflow-checks=on",
 )
 _STEP = " crate::vcot_step(); "
@@ -62,17 +61,18 @@ class Harness(ExitStack):
         super().__init__()
         self._runner = runner
         self._target = target
-        self._edits = _file_edits(target)
         self._decode = cache(self._read_outcome)
         if any(arg.startswith(("--extern", "--import")) for arg in runner.crate.args):
             raise Unsupported("it is not run, because it may call other crates")
         self.real = Implementation("the function itself", target.body)
         self._numbers = {program: n for n, program in enumerate([self.real, *filter(is_allowed, others)])}
-        additions = {str(number): self._copy(program, number) for program, number in self._numbers.items()}
+        additions = {
+            str(number): copy_of(target, program, number) for program, number in self._numbers.items()
+        }
         with ExitStack() as cleanup:
             self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vcot-lift-")))
             args = [*_COMPILE, f"--out-dir={self._folder}"]
-            refused = runner.attempt(additions, self._assemble, args).refused
+            refused = runner.attempt(additions, partial(assembled, target), args).refused
             if "0" in refused:
                 raise Unsupported(f"it does not compile: {refused['0']}")
             self._executable = next(path for path in self._folder.iterdir() if not path.suffix)
@@ -119,22 +119,25 @@ class Harness(ExitStack):
         except RecursionError:
             return Failure.OVERLONG
 
-    def _copy(self, program: Implementation, number: int) -> str:
-        function, body = self._target.function, read_body(program.body)
-        name = function.nodes[[node.text for node in function.nodes].index("fn") + 1]
-        end = function.clauses[0].start if function.clauses else function.nodes[-1].start
-        signature = self._target.source.text[name.end : end]
-        return f"fn vcot_program_{number}{signature} {edited(program.body, _counted(body))}"
 
-    def _assemble(self, copies: Additions) -> str:
-        target = self._target
-        driver = f"#[verifier::external] mod vcot_driver {{\n{_driver(target, list(copies))}\n}}"
-        additions = [
-            (target.function.end, target.function.end, "".join(f"\n{copy}\n" for copy in copies.values())),
-            (target.enclosing.end, target.enclosing.end, f"\n{driver}\n"),
-        ]
-        text = edited(target.source.text, [*additions, *self._edits]).removeprefix("\ufeff")
-        return f"#![no_main] #![verifier::exec_allows_no_decreases_clause] {text}{_STEP_FUNCTION}"
+def copy_of(target: Target, program: Implementation, number: int) -> str:
+    """A function with the target's signature and this body."""
+    function, body = target.function, read_body(program.body)
+    name = function.nodes[[node.text for node in function.nodes].index("fn") + 1]
+    end = function.clauses[0].start if function.clauses else function.nodes[-1].start
+    signature = target.source.text[name.end : end]
+    return f"fn vcot_program_{number}{signature} {edited(program.body, _counted(body))}"
+
+
+def assembled(target: Target, copies: Additions) -> str:
+    """The source of the program that runs `copies`."""
+    driver = f"#[verifier::external] mod vcot_driver {{\n{_driver(target, list(copies))}\n}}"
+    additions = [
+        (target.function.end, target.function.end, "".join(f"\n{copy}\n" for copy in copies.values())),
+        (target.enclosing.end, target.enclosing.end, f"\n{driver}\n"),
+    ]
+    text = edited(target.source.text, [*additions, *_file_edits(target)]).removeprefix("\ufeff")
+    return f"#![no_main] #![verifier::exec_allows_no_decreases_clause] {text}{_STEP_FUNCTION}"
 
 
 def is_allowed(program: Implementation) -> bool:
@@ -153,11 +156,26 @@ def _file_edits(target: Target) -> list[Edit]:
             raise Unsupported(f"it is not run, because it uses {excluded[item]}")
     # An unused function might need an import that has gone.
     unused = unused_functions(target.source, target.function, excluded)
-    edits = [(item.start, item.end, "") for item in unused.union(excluded)]
+    stand_ins = _stand_ins(target.source, excluded)
+    edits = [(item.start, item.end, stand_ins.get(item, "")) for item in unused.union(excluded)]
+    edits += target.exposure
     for function in target.source.functions:
         if function.mode == "exec" and function.body and all(node.text != "const" for node in function.nodes):
             edits += _counted(function.body)
     return edits
+
+
+def _stand_ins(source: Source, removed: Iterable[Item]) -> dict[Item, str]:
+    """What keeps the imports of removed functions valid. Verus refuses any call to these."""
+    imported = {token.text for item in source.imports for token in leaves(item.nodes)}
+    functions = {
+        (item.module, item.name): item for item in removed if item.keyword == "fn" and not item.container
+    }
+    return {
+        item: f"#[verifier::external] pub fn {name}() {{}}"
+        for (_, name), item in functions.items()
+        if name in imported
+    }
 
 
 def _counted(body: Block) -> Iterator[Edit]:
@@ -171,12 +189,12 @@ def _counted(body: Block) -> Iterator[Edit]:
 
 def _driver(target: Target, numbers: Sequence[str]) -> str:
     """`driver.rs`, with what it needs to know about this function."""
-    reads, arguments, writes = [], [], ["result.write(line);"]
+    reads, arguments, writes = [], [], ["write(&result, line);"]
     for position, variable in enumerate(target.inputs):
         name, rust = f"argument_{position}", variable.type.rust
         reads.append(f"let mut {name}: {f'Box<{rust}>' if variable.mutable else rust} = read(words);")
         arguments.append(f"&mut *{name}" if variable.mutable else name)
-        writes += [f"{name}.write(line);"] * variable.mutable
+        writes += [f"write(&{name}, line);"] * variable.mutable
     owner = f"<{target.owner.rust}>" if target.owner else "super"
     arms = "".join(
         f"{number} => {owner}::vcot_program_{number}({', '.join(arguments)}),\n" for number in numbers
@@ -198,7 +216,7 @@ def _codec(datatype: Datatype) -> str:
         reads.append(f"{position} => {path} {{ {''.join(f'{name}: read(words), ' for name in fields)} }},")
         pattern = "".join(f"{name}: field_{n}, " for n, name in enumerate(fields))
         members = [str(position)] * datatype.is_enum + [f"field_{n}" for n in range(len(fields))]
-        writes.append(f"{path} {{ {pattern} }} => {{ {''.join(f'({m}).write(line); ' for m in members)} }}")
+        writes.append(f"{path} {{ {pattern} }} => {{ {''.join(f'write(&{m}, line); ' for m in members)} }}")
     variant = "read::<usize>(words)" if datatype.is_enum else "0"
     return f"""impl Read for {datatype.rust} {{
         fn read(words: &mut Words) -> Self {{ match {variant} {{ {" ".join(reads)} _ => unreachable!() }} }}

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from vcot_lift.spec.dependencies import LOGS, Dependencies
 from vcot_lift.spec.engine import Condition, Engine, execute, why_no_output
 from vcot_lift.spec.evaluate import Predicate
 from vcot_lift.spec.harness import Harness
@@ -46,10 +47,15 @@ class Inferred:
     result_name: str | None
     """What the clauses call the result, if the function does not name it yet."""
     clauses: list[str]
-    label: Literal["proved", "tested"] | None
+    doubts: list[str]
+    """Each function that is failing or assumed, and that a proof of the clauses may rest on."""
     seen: Measure
     held_out: Measure
     turns: list[Turn]
+
+    @property
+    def label(self) -> Literal["proved", "tested"] | None:
+        return None if not self.clauses else "tested" if self.doubts else "proved"
 
     @property
     def ensures(self) -> str:
@@ -58,6 +64,7 @@ class Inferred:
     def to_json(self) -> dict[str, Any]:
         return {
             **{key: getattr(self, key) for key in ("name", "result_name", "ensures", "clauses", "label")},
+            "doubts": self.doubts,
             "seen": asdict(self.seen),
             "held_out": asdict(self.held_out),
             "turns": [
@@ -82,21 +89,30 @@ def infer_function(engine: Engine, model: Model | None, threshold: float, turns:
         return [feedback[clause] for clause in clauses]
 
     history = search(_proposer(seen, model), test, seen, engine.random, threshold, turns)
-    clauses = list(history.best.move.clauses) if history.best else []
-    answer = Condition([holds for clause in clauses if not isinstance(holds := known[clause], str)])
-    label: Literal["proved", "tested"] | None = None
-    if clauses:
-        label = "proved" if _verifies(engine, clauses) else "tested"
+    answer = surviving(history.best.feedback if history.best else [], known, held_out)
+    clauses, condition = list(answer), Condition(list(answer.values()))
     unnamed = target.result_name if target.returns_value and not target.function.return_name else None
     return Inferred(
         target.name,
         unnamed,
         clauses,
-        label,
-        _measure(seen, answer),
-        _measure(held_out, answer),
+        _doubts(engine, clauses) if clauses else [],
+        _measure(seen, condition),
+        _measure(held_out, condition),
         history.turns,
     )
+
+
+def surviving(
+    submitted: Sequence[Feedback], known: Mapping[str, Predicate | str], held_out: Examples
+) -> dict[str, Predicate]:
+    """The clauses that say something, and that no held-out call refutes."""
+    return {
+        item.clause: holds
+        for item in submitted
+        if item.constrains and not isinstance(holds := known[item.clause], str)
+        if all(holds(input_ + output) is not False for input_, output in held_out.calls)
+    }
 
 
 def _examples(engine: Engine) -> tuple[Examples, Examples]:
@@ -136,11 +152,9 @@ def _measure(examples: Examples, answer: Condition) -> Measure:
     )
 
 
-def _verifies(engine: Engine, clauses: Sequence[str]) -> bool:
-    """Whether Verus accepts the function, as it is written, with this postcondition."""
-    target = engine.target
-    module = "::".join(target.function.module)
-    scope = f"--verify-only-module={module}" if module else "--verify-root"
-    name = target.name.removeprefix(f"{module}::")
-    run = engine.runner.run(target.with_postcondition(clauses), [scope, f"--verify-function={name}"])
-    return run.verified and any(checked.endswith(f"::{target.function.name}") for checked in run.functions)
+def _doubts(engine: Engine, clauses: Sequence[str]) -> list[str]:
+    """What keeps the function, as it is written, from proving this postcondition."""
+    run = engine.runner.run(engine.target.with_postcondition(clauses), [], LOGS)
+    if run.errors and not run.functions:
+        return [f"Verus refuses the file with this clause: {run.errors[0].message}"]
+    return Dependencies(run).doubts(engine.target)

@@ -21,7 +21,10 @@ _SWAPS = {
 }  # fmt: skip
 _BEFORE_OPERAND = {"if", "while", "match", "return", "in", "mut", "break", "else", "move", "as"}
 _GHOST_KINDS = {"assert", "assert_forall", "assume", "proof"}
-_GHOST_CALLS = {"reveal", "reveal_with_fuel", "reveal_strlit", "hide", "broadcast"}
+_GHOST_OPENINGS = {
+    ("broadcast", "use"),
+    *((call, "(") for call in ("reveal", "reveal_with_fuel", "reveal_strlit", "hide")),
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def read_body(text: str) -> Block:
 def ghost_edits(body: Block) -> Iterator[Edit]:
     """Edits that remove the proof from a body."""
     for statement in walk(body):
-        if statement.kind in _GHOST_KINDS or statement.nodes[0].text in _GHOST_CALLS:
+        if statement.kind in _GHOST_KINDS or tuple(n.text for n in statement.nodes[:2]) in _GHOST_OPENINGS:
             yield statement.start, statement.end, "" if statement.block.braced else "{}"
         yield from ((clause.start, clause.end, "") for clause in statement.clauses)
 

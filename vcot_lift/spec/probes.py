@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
 
 from vcot_lift.spec.edits import Edit, edited
-from vcot_lift.spec.target import Target, Variable, Variables
+from vcot_lift.spec.target import Target, Variable, Variables, is_nameable, qualified_name
 from vcot_lift.spec.types import BOOL, Collection, Datatype, Scalar, Type, parts, through
 from vcot_lift.spec.values import Value, Values
-from vcot_lift.verus.lexer import Group, Node, token_tree
+from vcot_lift.verus.lexer import Group, Node, leaves, token_tree
 
 MODULE = "vcot_probes"
 _FUEL = 10
@@ -18,7 +19,7 @@ def in_module(target: Target, additions: Sequence[str]) -> str:
     """The file with `additions` in a child of the function's module, which sees all that it sees."""
     end = target.enclosing.end
     module = "\n".join(["", f"mod {MODULE} {{ use super::*;", *additions, "}", ""])
-    return edited(target.source.text, [(end, end, module)])
+    return edited(target.source.text, [(end, end, module), *target.exposure])
 
 
 def local(variable: Variable, suffix: str = "") -> str:
@@ -97,12 +98,14 @@ def revelations(target: Target, fuel: int = 1) -> str:
     """Statements that let the solver unfold the recursive and opaque functions that it may."""
     module, statements = target.function.module, []
     for function in target.source.functions:
-        visible = function.container is None and function.module == module[: len(function.module)]
-        if function.mode == "spec" and function.braces and visible:
-            depth = fuel if any(clause.keyword == "decreases" for clause in function.clauses) else 1
-            statements.append(
-                f"reveal_with_fuel({'::'.join(['crate', *function.module, function.name])}, {depth});"
-            )
+        is_recursive = any(clause.keyword == "decreases" for clause in function.clauses)
+        header = {token.text for token in leaves(takewhile(lambda node: node.text != "fn", function.nodes))}
+        hides_body = is_recursive or not header.isdisjoint(("opaque", "opaque_outside_module"))
+        has_body = function.braces and header.isdisjoint(("cfg", "external", "external_body"))
+        visible = function.module == module[: len(function.module)] and is_nameable(target.source, function)
+        if function.mode == "spec" and hides_body and has_body and visible:
+            path = qualified_name(target.source, function)
+            statements.append(f"reveal_with_fuel(crate::{path}, {fuel if is_recursive else 1});")
     if fuel > 1 and "filter" in target.source.identifiers:
         statements.append(f"reveal_with_fuel(vstd::seq::Seq::filter, {fuel});")
     return " ".join(statements)
@@ -125,7 +128,25 @@ def _renamings(
                 for variable in old if state.text == "old" else new:
                     if variable.mutable and variable.name == name.text:
                         yield state.start, argument.end, local(variable)
+        after = nodes[index + 1].text if index + 1 < len(nodes) else ""
         if isinstance(node, Group):
-            yield from _renamings(node.children, names, old, new)
+            labels = _field_labels(node) if node.text == "{" and before[:1].isupper() else ()
+            yield from (e for e in _renamings(node.children, names, old, new) if e[0] not in labels)
+        elif node.text in ("self", "super") and after == "::" and before != "::":
+            yield (
+                node.start,
+                node.end,
+                "super" + "::super" * (node.text == "super"),
+            )  # A probe is a level down.
         elif node.text in names and before not in (".", "->", "::"):
             yield node.start, node.end, names[node.text]
+
+
+def _field_labels(braces: Group) -> set[int]:
+    """Where the `name` of each `name: value` starts."""
+    nodes = braces.children
+    return {
+        name.start
+        for n, (name, colon) in enumerate(pairwise(nodes))
+        if colon.text == ":" and (n == 0 or nodes[n - 1].text == ",")
+    }

@@ -5,8 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 from vcot_lift.errors import ToolFailure
+from vcot_lift.spec.dependencies import LOGS, Dependencies
 from vcot_lift.spec.types import Unsupported
 from vcot_lift.verus.diagnostics import Diagnostic
 from vcot_lift.verus.run import Crate, Run, run_verus
@@ -17,6 +20,9 @@ Additions = Mapping[str, str]
 """Items of source by name. Each has lines of its own, and its text is unique."""
 
 _QUIET = ("--no-auto-recommends-check", "--multiple-errors=0", "--triggers-mode=silent", "--num-threads=1")
+# We choose what is verified, and a lint of the user's is no reason to refuse the code that we add.
+_OUR_OPTIONS = {"--verify-module", "--verify-only-module", "--verify-function", "--cap-lints"}
+_OUR_FLAGS = {"--verify-root", "--no-verify", "--no-cheating"}
 
 
 @dataclass(frozen=True)
@@ -45,15 +51,21 @@ class Runner:
 
     def run(self, text: str, args: Sequence[str], logs: Sequence[str] = ()) -> Run:
         """Run Verus on `text` in place of the file. A crate type in `args` replaces the user's."""
-        crate = self.crate
-        if "--crate-type=bin" in args:
-            pairs = zip(("", *crate.args), crate.args, strict=False)
-            kept = (arg for before, arg in pairs if "--crate-type" not in (before, arg.partition("=")[0]))
-            crate = replace(crate, args=tuple(kept))
-        texts, options = {crate.root: text}, [*_QUIET, *args]
-        return run_verus(
-            self.verus, crate, texts=texts, logs=logs, extra_args=options, timeout=self.seconds_left
+        options = _OUR_OPTIONS | ({"--crate-type"} if "--crate-type=bin" in args else set())
+        kept = tuple(
+            arg
+            for before, arg in pairwise(("", *self.crate.args))
+            if arg not in _OUR_FLAGS and options.isdisjoint((before, arg.partition("=")[0]))
         )
+        crate, ours = replace(self.crate, args=kept), [*_QUIET, "--cap-lints=allow", *args]
+        return run_verus(
+            self.verus, crate, texts={crate.root: text}, logs=logs, extra_args=ours, timeout=self.seconds_left
+        )
+
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        """Of the file as it stands."""
+        return Dependencies(self.run(self.source.text, [], LOGS))
 
     def attempt(
         self,

@@ -29,6 +29,11 @@ class Feedback:
     rejects_near: frozenset[int] = frozenset()
     """The positions of the `Examples.near` that it rejects. They guide, and count for no score."""
 
+    @property
+    def constrains(self) -> bool:
+        """Whether it rejects some output for a valid input, which no tautology does."""
+        return bool(self.rejects or self.rejects_near)
+
 
 @dataclass(frozen=True)
 class Move:
@@ -134,7 +139,7 @@ def search(
         completeness = 100 * len(_rejected(feedback)) / max(1, len(examples.wrong)) if counts else None
         history.turns.append(turn := Turn(move, feedback, completeness))
         if completeness is not None and completeness > history.best_score:
-            history.best = turn
+            history.best = turn if any(item.constrains for item in feedback) else history.best
     return history
 
 

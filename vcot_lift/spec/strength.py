@@ -10,6 +10,7 @@ from vcot_lift.spec import probes
 from vcot_lift.spec.adversaries import Candidates
 from vcot_lift.spec.engine import Contract, Engine
 from vcot_lift.spec.suite import Case
+from vcot_lift.spec.target import Target
 from vcot_lift.spec.values import Values, size
 
 _CLAIMS = 5
@@ -49,7 +50,7 @@ def judge(engine: Engine, contract: Contract, found: Candidates) -> Judgement:
     if broken := next((case for case, holds in real.items() if holds is False), None):
         call = f"{target.inputs.to_rust(broken.input)} gives {target.outputs.to_rust(broken.output or ())}"
         return Judgement(Strength.UNKNOWN, f"the function breaks its postcondition: {call}")
-    witnesses = _witnesses(engine, contract, found)
+    witnesses = likely_witnesses(target, contract, found)
     # Tightness says nothing unless some input is valid and has an accepted output.
     inhabited = {
         f"vcot_valid_{n}": probes.claim(
@@ -59,14 +60,22 @@ def judge(engine: Engine, contract: Contract, found: Candidates) -> Judgement:
     }
     claims = inhabited | {name: witness.lemma for name, witness in witnesses.items()}
     proved = engine.ask(claims).proved if claims else frozenset()
+    if proved and contract.is_recursive:
+        for doubt in engine.runner.dependencies.doubts_about_definitions(target):
+            return Judgement(Strength.UNKNOWN, f"a spec function is not known to terminate: {doubt}")
     witness = next((witness for name, witness in witnesses.items() if name in proved), None)
-    if witness and contract.fixes_output:
+    return conclude(witness, fixes_output=contract.fixes_output, is_inhabited=bool(proved))
+
+
+def conclude(witness: Witness | None, *, fixes_output: bool, is_inhabited: bool) -> Judgement:
+    """From what Verus proved: another output, that there is at most one, and that there is at least one."""
+    if witness and fixes_output:
         return Judgement(Strength.UNKNOWN, "Verus proves it both weak and tight, so an axiom in use is false")
     if witness:
         return Judgement(Strength.WEAK, "the postcondition accepts another output", witness)
-    if contract.fixes_output and proved:
+    if fixes_output and is_inhabited:
         return Judgement(Strength.TIGHT, "the postcondition fixes the output")
-    if contract.fixes_output:
+    if fixes_output:
         return Judgement(
             Strength.UNKNOWN, "at most one output is accepted, but Verus confirmed no valid input"
         )
@@ -75,7 +84,7 @@ def judge(engine: Engine, contract: Contract, found: Candidates) -> Judgement:
     )
 
 
-def _witnesses(engine: Engine, contract: Contract, found: Candidates) -> dict[str, Witness]:
+def likely_witnesses(target: Target, contract: Contract, found: Candidates) -> dict[str, Witness]:
     """The simplest accepted output of each of the simplest cases. Failing those, undecided outputs."""
     chosen: dict[bool | None, list[tuple[Case, Values]]] = {True: [], None: []}
     for case, wrong in found.items():
@@ -89,6 +98,6 @@ def _witnesses(engine: Engine, contract: Contract, found: Candidates) -> dict[st
     witnesses: dict[str, Witness] = {}
     for case, output in (chosen[True] + ([] if contract.fixes_output else chosen[None]))[:_CLAIMS]:
         name = f"vcot_witness_{len(witnesses)}"
-        lemma = probes.claim(engine.target, name, case.input, output)
+        lemma = probes.claim(target, name, case.input, output)
         witnesses[name] = Witness(case.input, case.output or (), output, found[case][output], lemma)
     return witnesses

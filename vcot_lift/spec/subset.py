@@ -7,6 +7,7 @@ that has no specification, which is a second fence around the standard library.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterator, Sequence
 
 from vcot_lift.verus.gate.words import MACROS, canonical
@@ -27,18 +28,12 @@ _STANDARD_MODULES = {
     *(f"{sign}{bits}" for sign in "iu" for bits in (8, 16, 32, 64, 128)),
 }
 _ATTRIBUTES = {
-    "verifier",
-    "verusfmt",
-    "rustfmt",
-    "trigger",
-    "auto",
-    "all_triggers",
-    "derive",
-    "allow",
-    "inline",
-    "doc",
-    "must_use",
+    *("verifier", "verusfmt", "rustfmt", "trigger", "auto", "all_triggers", "via_fn", "derive", "default"),
+    *("allow", "warn", "deny", "expect", "inline", "cold", "doc", "must_use", "repr", "non_exhaustive"),
 }
+_OWN_ROOTS = ("vstd", "crate", "self", "super")
+# Verus turns `@` and the operators of a specification into calls of these methods.
+_IMPLICIT = re.compile(r"view|spec_\w+")
 
 
 def objection(nodes: Sequence[Node]) -> str | None:
@@ -72,13 +67,16 @@ def _objections(nodes: Sequence[Node]) -> Iterator[str]:
                 yield f"`{name}::{second}`"
             elif first == "!" and second in ("(", "[", "{") and name not in _MACROS | _BEFORE_NEGATION:
                 yield f"the macro `{name}!`"
-            elif name == "use" and _renames(nodes[index:]):
-                yield "`use .. as`"  # It could pass anything off under a name that is allowed.
+            elif name == "use" and _disguises(nodes[index:]):
+                yield "`use .. as`"
 
 
-def _renames(statement: Sequence[Node]) -> bool:
-    words = [token.text for token in leaves(statement)]
-    return "as" in words[: words.index(";") if ";" in words else None]
+def _disguises(statement: Sequence[Node]) -> bool:
+    """Whether a `use` could pass off a barred module or macro under a name that is allowed."""
+    words = [canonical(token.text) for token in leaves(statement)]
+    words = words[: words.index(";") if ";" in words else None]
+    suspect = _MACROS | _BEFORE_NEGATION | _BARRED_MODULES | {"std", "core", "alloc"}
+    return "as" in words and (words[1] not in _OWN_ROOTS or not suspect.isdisjoint(words))
 
 
 def excluded_items(source: Source) -> dict[Item, str]:
@@ -100,6 +98,7 @@ def unused_functions(source: Source, root: Function, excluded: Container[Item]) 
     """The functions that neither `root` nor any other kind of item leads to, by name."""
     units = list(_units(source.items))
     unused = {unit for unit in units if unit.keyword == "fn" and unit is not root}
+    unused -= {unit for unit in unused if unit.container is not None and _IMPLICIT.fullmatch(unit.name)}
     pending = [unit for unit in units if unit not in unused and unit not in excluded]
     while pending:
         names, _ = _mentioned(pending.pop())

@@ -10,7 +10,7 @@ from typing import Any
 
 from vcot_lift.errors import BadInput
 from vcot_lift.spec.edits import edited
-from vcot_lift.spec.types import Type, TypeReader, Unsupported, tuple_of
+from vcot_lift.spec.types import Type, TypeReader, Unsupported, exposure, tuple_of
 from vcot_lift.spec.values import Values, from_json, to_json, to_rust
 from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.items import all_items
@@ -75,6 +75,8 @@ class Target:
             + [Variable(v.name, v.type, mutable=True, is_output=True) for v in self.inputs if v.mutable]
         )
         self.datatypes = list(reader.datatypes.values())
+        self.exposure = list(exposure(source, reader.declarations, function.module))
+        """Edits to the file, without which our code could not take apart a type of another module."""
         if self.datatypes and "type_invariant" in source.identifiers:
             raise Unsupported("values of a file's own types are not supported beside a `type_invariant`")
         self.requires = self._clauses("requires")
@@ -122,7 +124,9 @@ class Target:
             header = [node.text for node in self.enclosing.nodes]
             if self.enclosing.keyword == "trait" or "for" in header:
                 raise Unsupported("a trait's methods are not supported, since they inherit clauses")
-            if header[header.index("impl") + 1] == "<":
+            at = Cursor(self.enclosing.nodes[header.index("impl") + 1 :])
+            at.skip_generics()
+            if not _ONLY_LIFETIMES.fullmatch("".join(node.text for node in at.since(0))):
                 raise Unsupported("methods of generic types are not supported")
 
 
@@ -147,7 +151,18 @@ def select(source: Source, name: str | None) -> list[Function]:
 
 
 def qualified_name(source: Source, function: Function) -> str:
-    return "::".join(filter(None, [*function.module, _owner(source, function), function.name]))
+    owner = re.sub(r"<('\w+,?)+>$", "", _owner(source, function))
+    return "::".join(filter(None, [*function.module, owner, function.name]))
+
+
+def is_nameable(source: Source, function: Function) -> bool:
+    """Whether its qualified name is a path to it: it is free, or an inherent method of a plain type."""
+    container = _container(source, function)
+    return container is None or (
+        container.keyword == "impl"
+        and all(node.text != "for" for node in container.nodes)
+        and _owner(source, function).isidentifier()
+    )
 
 
 def first_line(source: Source, function: Function) -> int:

@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import combinations, permutations, product, zip_longest
 
+from vcot_lift.spec.mutants import without_proof
 from vcot_lift.spec.operands import Grammar, Operand, fitted
 from vcot_lift.spec.reduce import greedy_cover
 from vcot_lift.spec.search import Examples, History, Move
+from vcot_lift.spec.target import Target
 from vcot_lift.spec.types import BOOL, Collection, Scalar, is_integer
+from vcot_lift.verus.lexer import tokenize
 
 _PER_PROBE = 200
+_LONGEST_RESTATED = 80
+_ONLY_EXECUTABLE = {"mut", "while", "loop", "for", "return"}
 
 
 def _each(items: Operand, body: str, bound: str | None = None) -> str:
@@ -171,6 +176,18 @@ def absences(grammar: Grammar) -> Iterator[str]:
     return (f"({option} is None) == ({fact})" for option in grammar.options for fact in _facts(grammar))
 
 
+def _restated(target: Target) -> list[str]:
+    """The body as the value of the result, if it is short and could be read as a specification."""
+    body = without_proof(target.body)[1:-1].strip()
+    words = [token.text for token in tokenize(body)]
+    if len(words) > _LONGEST_RESTATED or _ONLY_EXECUTABLE.intersection(words) or not target.returns_value:
+        return []
+    text = body if "//" in body or '"' in body else " ".join(line.strip() for line in body.splitlines())
+    return [
+        f"{target.result_name} == ({{ {text} }})" if ";" in words else f"{target.result_name} == ({text})"
+    ]
+
+
 class Enumerator:
     """Probes one family of templates at a time, and submits few correct clauses that reject the most.
 
@@ -183,6 +200,9 @@ class Enumerator:
         self._submitted: list[str] = []
         self._probes = []
         for family in (equations, elementwise, compositions, properties, bounds):
+            self._probes += (
+                [restated] if family is bounds and (restated := _restated(examples.target)) else []
+            )
             by_output = [[o.guarded(clause) for clause in family(o, grammar)] for o in grammar.outputs]
             by_output.append(list(absences(grammar)) if family is properties else [])
             # In turns, so that the limit leaves each output its likeliest clauses.
@@ -193,7 +213,7 @@ class Enumerator:
         feedback = (item for turn in history.turns for item in turn.feedback if not item.fault)
         correct = {item.clause: item.rejects | item.rejects_near for item in feedback}
         is_exact = len(frozenset().union(*correct.values())) == self._everything
-        cover = greedy_cover(list(correct), correct.__getitem__) or list(correct)[:1]
+        cover = greedy_cover(list(correct), correct.__getitem__)
         clauses = [clause for clause in correct if clause in cover]
         if clauses != self._submitted and (is_exact or not self._probes or history.turns_left == 1):
             self._submitted = clauses

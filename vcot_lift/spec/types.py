@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from vcot_lift.errors import BadInput
+from vcot_lift.spec.edits import Edit
 from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.items import all_items
 from vcot_lift.verus.lexer import Group, Node, leaves, token_tree
@@ -107,6 +108,7 @@ class TypeReader:
         self._module = module
         self._nesting = 0
         self.datatypes: dict[str, Datatype] = {}
+        self.declarations: set[Item] = set()
 
     def read(self, text: str, names: Mapping[str, Type] = {}) -> Type:
         """The type that `text` spells, in which `names` stand for types."""
@@ -130,7 +132,9 @@ class TypeReader:
         at.skip_to({"<"})
         path, arguments = at.since(0), Cursor(nodes[at.index + 1 : -1]).split_types()
         if path and all(node.kind == "name" for node in path[::2]) and {n.text for n in path[1::2]} <= {"::"}:
-            return self._named(path[-1].text, [self._type(argument, names) for argument in arguments], names)
+            return self._named(
+                path[-1].text, [self._type(a, names) for a in arguments if not _is_lifetime(a)], names
+            )
         raise Unsupported(f"values of type `{' '.join(t.text for t in leaves(nodes))}` are not supported")
 
     def _named(self, name: str, arguments: list[Type], names: Mapping[str, Type]) -> Type:
@@ -167,12 +171,15 @@ class TypeReader:
         at.skip(2)
         first = at.index
         at.skip_generics()
-        generics = [part[0].text for part in Cursor(at.since(first)[1:-1]).split_types()]
+        parameters = Cursor(at.since(first)[1:-1]).split_types()
+        generics = [part[0].text for part in parameters if not _is_lifetime(part)]
         names = dict(zip(generics, arguments, strict=False))
         if item.keyword == "type":
             return self._read_nodes(item.nodes[at.index + 1 : -1], names)
         rust = "::".join(["crate", *item.module, item.name])
-        rust += f"<{', '.join(argument.rust for argument in arguments)}>" * bool(arguments)
+        spelt = ["'static"] * (len(parameters) - len(generics)) + [argument.rust for argument in arguments]
+        rust += f"<{', '.join(spelt)}>" * bool(spelt)
+        self.declarations.add(item)
         if rust not in self.datatypes:
             names["Self"] = datatype = self.datatypes[rust] = Datatype(
                 rust, item.name, item.keyword == "enum"
@@ -210,6 +217,33 @@ class TypeReader:
         if len(items) > 1:
             raise Unsupported(f"the file declares `{name}` more than once")
         return items[0] if items else None
+
+
+def _is_lifetime(nodes: Sequence[Node]) -> bool:
+    return nodes[0].kind == "lifetime"
+
+
+def exposure(source: Source, declarations: Iterable[Item], module: tuple[str, ...]) -> Iterator[Edit]:
+    """Edits that let code in `module` name these types and their fields, wherever they are declared."""
+    foreign = [item for item in declarations if item.module != module[: len(item.module)]]
+    for item in all_items(source.items):
+        path = (*item.module, item.name)
+        if item in foreign or (item.keyword == "mod" and any(d.module[: len(path)] == path for d in foreign)):
+            yield from _made_visible(item.nodes)
+        if item in foreign and item.keyword == "struct":
+            *_, body = (None, *(node for node in item.nodes[-2:] if node.text in ("{", "(")))
+            for field_ in Cursor(body.children).split_types() if isinstance(body, Group) else ():
+                yield from _made_visible(field_)
+
+
+def _made_visible(nodes: Sequence[Node]) -> Iterator[Edit]:
+    at = Cursor(nodes)
+    at.skip_attributes()
+    start = nodes[at.index].start
+    if not at.accept("pub"):
+        yield start, start, "pub(crate) "
+    elif isinstance(limit := at.take(), Group) and limit.text == "(" and at:
+        yield start, limit.end, "pub(crate)"
 
 
 def _members(brackets: Group) -> Iterator[Sequence[Node]]:

@@ -1,0 +1,42 @@
+import pytest
+from spec_logs import FIXTURES, runner_of, stored_run
+
+from vcot_lift.spec.dependencies import Dependencies
+from vcot_lift.spec.target import Target, select
+from vcot_lift.verus.syntax import Source
+
+FAILING = "`failing` at doubts.rs:16 does not verify: postcondition not satisfied"
+LIAR = "`echo` at doubts.rs:49 does not verify: postcondition not satisfied"
+DOUBTS = {
+    "sound": [],
+    "via_callee": [FAILING],
+    "via_value": [FAILING],
+    "via_lemma": ["`false_lemma` at doubts.rs:22 does not verify: postcondition not satisfied"],
+    "via_axiom": ["`given` at doubts.rs:26 is assumed without proof"],
+    "via_macro": ["`hidden` at doubts.rs:30 uses `assume` or `admit`"],
+    "via_assume": ["`via_assume` at doubts.rs:34 uses `assume` or `admit`"],
+    "via_invariant": [
+        "`via_invariant` at doubts.rs:36 does not verify: invariant not satisfied at end of loop body"
+    ],
+    "via_trait": [LIAR],
+    "via_dyn": [LIAR],
+    "via_broadcast": ["`all_small` at doubts.rs:67 is assumed without proof"],
+}
+
+
+@pytest.fixture(params=["stored", "live"])
+def dependencies(request):
+    if request.param == "stored":
+        return Dependencies(stored_run("doubts"))
+    request.getfixturevalue("verus")
+    return runner_of(FIXTURES / "doubts.rs").dependencies
+
+
+def test_whatever_is_failing_or_assumed_under_a_function_is_named(dependencies):
+    source = Source((FIXTURES / "doubts.rs").read_text())
+    targets = {name: Target(source, select(source, name)[0]) for name in [*DOUBTS, "via_definition"]}
+    assert {name: dependencies.doubts(targets[name]) for name in DOUBTS} == DOUBTS
+    assert dependencies.doubts_about_definitions(targets["via_callee"]) == []
+    assert dependencies.doubts_about_definitions(targets["via_definition"]) == [
+        "`endless` at doubts.rs:60 does not verify: could not prove termination"
+    ]

@@ -1,0 +1,100 @@
+"""Logs of real Verus runs, for the tests that must do without Verus. Run this file to make them anew."""
+
+import gzip
+import json
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from vcot_lift.smt.log import Log
+from vcot_lift.spec.dependencies import LOGS
+from vcot_lift.spec.engine import Engine
+from vcot_lift.spec.runner import Runner
+from vcot_lift.spec.target import Target, select
+from vcot_lift.verus.diagnostics import Diagnostic, Span
+from vcot_lift.verus.run import Crate, Run
+from vcot_lift.verus.syntax import Source
+from vcot_lift.verus.toolchain import require_verus
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "spec"
+ITEMS = """
+const LIMIT: u8 = 3;
+struct Meters(u8);
+impl View for Meters { type V = int; closed spec fn view(&self) -> int { self.0 * 100 } }
+#[verifier::opaque] spec fn total(s: Seq<i8>) -> int decreases s.len() {
+    if s.len() == 0 { 0 } else { total(s.drop_last()) + s.last() }
+}
+spec fn widened(s: Seq<i8>) -> Seq<int> { s.map_values(|x: i8| x as int) }
+uninterp spec fn mystery(n: int) -> bool;
+fn f(v: &Vec<i8>, text: &str, m: Meters, o: Option<u8>) {}
+"""
+DECISIONS = {
+    "v[1] / 2 == -4 && v[1] % 2 == 1 && (v[1] as int) / -2 == 4": True,
+    "v[0] ^ v[1] == -6 && LIMIT << 1u8 == 6": True,
+    "total(v@) == -1 && m@ == 200": True,
+    "v@.filter(|x: i8| x >= LIMIT) == seq![3i8, 3]": True,
+    "v@.map_values(|x: i8| x + 1).reverse()[1] == -6": True,
+    "v@.to_set().len() == 2 && v@.to_multiset().count(3) == 2": True,
+    "text@[1] == 'é' && !text.is_ascii()": True,
+    "forall|i: int, j: int| 0 <= i < j < v.len() ==> v[i] != v[j]": False,
+    "forall|i: int, j: int| 0 <= i < j < v.len() - 1 ==> v[i] != v[j]": True,
+    "forall|j: int, i: nat| v.len() > j && j > i ==> v[i as int] != v[j]": False,
+    "exists|i: usize| i < v.len() && v[i as int] > 3": False,
+    "exists|i: int| 0 <= i < v.len() ==> v[i] > 3": True,
+    "forall|x: int| #[trigger] widened(v@).contains(x) ==> x != 0": True,
+    "forall|n: int| #[trigger] (n * n) >= 0": None,
+    "v[3] == 0": None,
+    "v[3] == 0 || v[0] == 3": True,
+    "v[3] == 0 && v[0] == 0": False,
+    "v[1] as u8 == 249": None,
+    "(v[0] as int) / 0 == 0": None,
+    "o->Some_0 == 0": None,
+    "mystery(1)": None,
+}
+NEEDLE = """fn f(v: Vec<u8>, o: Option<bool>) -> (r: u8)
+    requires v.len() == 2, v[0] == 201, v[1] == 37, o == Some(true) ensures r == 90 || r == 99 { 90 }"""
+
+
+def whole_program(items):
+    return f"use vstd::prelude::*;\nverus! {{\n{items}\n}}\n"
+
+
+def stored_run(name):
+    run = json.loads(gzip.decompress((FIXTURES / f"{name}.json.gz").read_bytes()))
+    errors = [Diagnostic(**d | {"spans": tuple(Span(**s) for s in d["spans"])}) for d in run["diagnostics"]]
+    return Run(**run | {"diagnostics": errors})
+
+
+def stored_log(name):
+    (log,) = stored_run(name).logs.items()
+    return Log(*log)
+
+
+def runner_of(path, kind=Runner):
+    return kind(require_verus(None), Crate(path), Source(path.read_text()), time.monotonic() + 600)
+
+
+def _store(name, run, *suffixes):
+    logs = {file: text for file, text in run.logs.items() if file.endswith(suffixes)}
+    kept = asdict(run) | {"logs": logs, "functions": sorted(run.functions), "files": [], "seconds": 0}
+    (FIXTURES / f"{name}.json.gz").write_bytes(gzip.compress(json.dumps(kept).encode(), mtime=0))
+
+
+def _store_translation(name, items, translate):
+    class Storing(Runner):
+        def run(self, *args):
+            _store(name, run := super().run(*args), "vcot_probes.smt2")
+            return run
+
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "program.rs").write_text(whole_program(items))
+        runner = runner_of(path, Storing)
+        translate(Engine(runner, Target(runner.source, select(runner.source, "f")[0]), 0))
+
+
+if __name__ == "__main__":
+    _store_translation("clauses", ITEMS, lambda engine: engine.postconditions(DECISIONS))
+    _store_translation("needle", NEEDLE, Engine.contract)
+    doubts = runner_of(FIXTURES / "doubts.rs")
+    _store("doubts", doubts.run(doubts.source.text, [], LOGS), "crate.vir", "full-initial.dot")
