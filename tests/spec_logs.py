@@ -75,6 +75,11 @@ def runner_of(path, kind=Runner):
     return kind(require_verus(None), Crate(path), Source(path.read_text()), time.monotonic() + 600)
 
 
+def doubts_run():
+    runner = runner_of(FIXTURES / "doubts.rs")
+    return runner.run(runner.source.text, [], LOGS)
+
+
 def _store(name, run, *suffixes):
     logs = {file: text for file, text in run.logs.items() if file.endswith(suffixes)}
     kept = asdict(run) | {"logs": logs, "functions": sorted(run.functions), "files": [], "seconds": 0}
@@ -96,5 +101,4 @@ def _store_translation(name, items, translate):
 if __name__ == "__main__":
     _store_translation("clauses", ITEMS, lambda engine: engine.postconditions(DECISIONS))
     _store_translation("needle", NEEDLE, Engine.contract)
-    doubts = runner_of(FIXTURES / "doubts.rs")
-    _store("doubts", doubts.run(doubts.source.text, [], LOGS), "crate.vir", "full-initial.dot")
+    _store("doubts", doubts_run(), "crate.vir", "full-initial.dot")

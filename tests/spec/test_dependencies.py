@@ -1,7 +1,8 @@
 import pytest
-from spec_logs import FIXTURES, runner_of, stored_run
+from spec_logs import FIXTURES, doubts_run, stored_run
 
-from vcot_lift.spec.dependencies import Dependencies
+from vcot_lift.spec.dependencies import Dependencies, skipping
+from vcot_lift.spec.edits import edited
 from vcot_lift.spec.target import Target, select
 from vcot_lift.verus.syntax import Source
 
@@ -29,7 +30,7 @@ def dependencies(request):
     if request.param == "stored":
         return Dependencies(stored_run("doubts"))
     request.getfixturevalue("verus")
-    return runner_of(FIXTURES / "doubts.rs").dependencies
+    return Dependencies(doubts_run())
 
 
 def test_whatever_is_failing_or_assumed_under_a_function_is_named(dependencies):
@@ -40,3 +41,9 @@ def test_whatever_is_failing_or_assumed_under_a_function_is_named(dependencies):
     assert dependencies.doubts_about_definitions(targets["via_definition"]) == [
         "`endless` at doubts.rs:60 does not verify: could not prove termination"
     ]
+
+
+def test_only_proofs_that_verus_would_check_are_skipped():
+    text = "verus! { %sfn a() {} spec fn b() {} #[verifier::external] fn c() {} axiom fn d(); } fn e() {}"
+    source = Source(text % "")
+    assert edited(source.text, skipping(source.functions)) == text % "#[verifier::external_body] "

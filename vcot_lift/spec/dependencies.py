@@ -12,10 +12,12 @@ from dataclasses import dataclass
 
 from vcot_lift.errors import ToolFailure
 from vcot_lift.smt import sexp
-from vcot_lift.spec.target import Target
+from vcot_lift.spec.edits import Edit
+from vcot_lift.spec.target import Target, header
 from vcot_lift.verus.diagnostics import Diagnostic
 from vcot_lift.verus.run import Run
 from vcot_lift.verus.sst import Position, position
+from vcot_lift.verus.syntax import Function, Item
 
 LOGS = ("vir", "call-graph")
 
@@ -44,6 +46,15 @@ class _Definition:
 
     def __str__(self) -> str:
         return f"`{self.path.rpartition('::')[2]}` at {self.signature.file}:{self.signature.line}"
+
+
+def skipping(functions: Iterable[Item]) -> Iterator[Edit]:
+    """Edits that spare Verus these proofs. They then count as assumed, so skipping too many is safe."""
+    for function in functions:
+        if isinstance(function, Function) and function.mode != "spec" and function.in_verus_macro:
+            is_checked = function.braces and not any(word.startswith("external") for word in header(function))
+            start = function.nodes[0].start
+            yield from [(start, start, "#[verifier::external_body] ")] * bool(is_checked)
 
 
 class Dependencies:

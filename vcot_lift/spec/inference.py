@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from vcot_lift.spec.dependencies import LOGS, Dependencies
+from vcot_lift.spec.dependencies import LOGS, Dependencies, skipping
 from vcot_lift.spec.engine import Condition, Engine, execute, why_no_output
 from vcot_lift.spec.evaluate import Predicate
 from vcot_lift.spec.harness import Harness
 from vcot_lift.spec.mutants import mutants
 from vcot_lift.spec.search import Examples, Feedback, Proposer, Turn, search
+from vcot_lift.spec.subset import unused_functions
 from vcot_lift.spec.target import ensures_text
 from vcot_lift.spec.templates import Enumerator
 from vcot_lift.spec.types import Unsupported
@@ -154,7 +155,9 @@ def _measure(examples: Examples, answer: Condition) -> Measure:
 
 def _doubts(engine: Engine, clauses: Sequence[str]) -> list[str]:
     """What keeps the function, as it is written, from proving this postcondition."""
-    run = engine.runner.run(engine.target.with_postcondition(clauses), [], LOGS)
+    target = engine.target
+    unused = unused_functions(target.source, target.function, ())
+    run = engine.runner.run(target.with_postcondition(clauses, skipping(unused)), [], LOGS)
     if run.errors and not run.functions:
         return [f"Verus refuses the file with this clause: {run.errors[0].message}"]
-    return Dependencies(run).doubts(engine.target)
+    return Dependencies(run).doubts(target)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from vcot_lift.spec.edits import Edit, edited
-from vcot_lift.spec.target import Target, Variable, Variables, is_nameable, qualified_name
+from vcot_lift.spec.target import Target, Variable, Variables, header, is_nameable, qualified_name
 from vcot_lift.spec.types import BOOL, Collection, Datatype, Scalar, Type, parts, through
 from vcot_lift.spec.values import Value, Values
-from vcot_lift.verus.lexer import Group, Node, leaves, token_tree
+from vcot_lift.verus.lexer import Group, Node, token_tree
 
 MODULE = "vcot_probes"
 _FUEL = 10
@@ -99,9 +99,9 @@ def revelations(target: Target, fuel: int = 1) -> str:
     module, statements = target.function.module, []
     for function in target.source.functions:
         is_recursive = any(clause.keyword == "decreases" for clause in function.clauses)
-        header = {token.text for token in leaves(takewhile(lambda node: node.text != "fn", function.nodes))}
-        hides_body = is_recursive or not header.isdisjoint(("opaque", "opaque_outside_module"))
-        has_body = function.braces and header.isdisjoint(("cfg", "external", "external_body"))
+        words = header(function)
+        hides_body = is_recursive or not words.isdisjoint(("opaque", "opaque_outside_module"))
+        has_body = function.braces and words.isdisjoint(("cfg", "external", "external_body"))
         visible = function.module == module[: len(function.module)] and is_nameable(target.source, function)
         if function.mode == "spec" and hides_body and has_body and visible:
             path = qualified_name(target.source, function)

@@ -9,7 +9,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from vcot_lift.errors import ToolFailure
-from vcot_lift.spec.dependencies import LOGS, Dependencies
+from vcot_lift.spec.dependencies import LOGS, Dependencies, skipping
+from vcot_lift.spec.edits import edited
 from vcot_lift.spec.types import Unsupported
 from vcot_lift.verus.diagnostics import Diagnostic
 from vcot_lift.verus.run import Crate, Run, run_verus
@@ -63,9 +64,10 @@ class Runner:
         )
 
     @cached_property
-    def dependencies(self) -> Dependencies:
-        """Of the file as it stands."""
-        return Dependencies(self.run(self.source.text, [], LOGS))
+    def ghost_dependencies(self) -> Dependencies:
+        """Of the file's contracts and lemmas, without its executable bodies."""
+        skipped = skipping(function for function in self.source.functions if function.mode == "exec")
+        return Dependencies(self.run(edited(self.source.text, skipped), [], LOGS))
 
     def attempt(
         self,

@@ -61,7 +61,7 @@ def judge(engine: Engine, contract: Contract, found: Candidates) -> Judgement:
     claims = inhabited | {name: witness.lemma for name, witness in witnesses.items()}
     proved = engine.ask(claims).proved if claims else frozenset()
     if proved and contract.is_recursive:
-        for doubt in engine.runner.dependencies.doubts_about_definitions(target):
+        for doubt in engine.runner.ghost_dependencies.doubts_about_definitions(target):
             return Judgement(Strength.UNKNOWN, f"a spec function is not known to terminate: {doubt}")
     witness = next((witness for name, witness in witnesses.items() if name in proved), None)
     return conclude(witness, fixes_output=contract.fixes_output, is_inhabited=bool(proved))

@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from vcot_lift.errors import BadInput
-from vcot_lift.spec.edits import edited
+from vcot_lift.spec.edits import Edit, edited
 from vcot_lift.spec.types import Type, TypeReader, Unsupported, exposure, tuple_of
 from vcot_lift.spec.values import Values, from_json, to_json, to_rust
 from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.items import all_items
+from vcot_lift.verus.lexer import leaves
 from vcot_lift.verus.syntax import Function, Item, Source
 
 _MUTABLE = re.compile(r"&\s*(?:'\w+\s+)?mut\b(.*)", re.DOTALL)
@@ -89,7 +90,7 @@ class Target:
         assert self.function.braces is not None
         return self.source.text[self.function.braces.start : self.function.braces.end]
 
-    def with_postcondition(self, clauses: Sequence[str]) -> str:
+    def with_postcondition(self, clauses: Sequence[str], more: Iterable[Edit] = ()) -> str:
         """The file, with `clauses` in place of the function's own postcondition and its result named."""
         function = self.function
         edits = [(c.start, c.end, "") for c in function.clauses if c.keyword in ("ensures", "returns")]
@@ -105,7 +106,7 @@ class Target:
                     f"({self.result_name}: {function.return_type})",
                 )
             )
-        return edited(self.source.text, edits)
+        return edited(self.source.text, [*edits, *more])
 
     def _clauses(self, keyword: str) -> list[str]:
         spans = (span for c in self.function.clauses if c.keyword == keyword for span in c.expressions)
@@ -121,10 +122,10 @@ class Target:
         if not _ONLY_LIFETIMES.fullmatch(self.function.generics):
             raise Unsupported("generic functions are not supported")
         if self.enclosing is not self.function:
-            header = [node.text for node in self.enclosing.nodes]
-            if self.enclosing.keyword == "trait" or "for" in header:
+            words = [node.text for node in self.enclosing.nodes]
+            if self.enclosing.keyword == "trait" or "for" in words:
                 raise Unsupported("a trait's methods are not supported, since they inherit clauses")
-            at = Cursor(self.enclosing.nodes[header.index("impl") + 1 :])
+            at = Cursor(self.enclosing.nodes[words.index("impl") + 1 :])
             at.skip_generics()
             if not _ONLY_LIFETIMES.fullmatch("".join(node.text for node in at.since(0))):
                 raise Unsupported("methods of generic types are not supported")
@@ -153,6 +154,11 @@ def select(source: Source, name: str | None) -> list[Function]:
 def qualified_name(source: Source, function: Function) -> str:
     owner = re.sub(r"<('\w+,?)+>$", "", _owner(source, function))
     return "::".join(filter(None, [*function.module, owner, function.name]))
+
+
+def header(function: Function) -> set[str]:
+    """The words of its attributes and modifiers."""
+    return {token.text for token in leaves(takewhile(lambda node: node.text != "fn", function.nodes))}
 
 
 def is_nameable(source: Source, function: Function) -> bool:
