@@ -39,17 +39,14 @@ def install_verus(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Download an official Verus release. Later commands find it."""
-    import shlex
+    """Download an official Verus release and try it. Later commands find it."""
     from dataclasses import asdict
 
     from vcot_lift.verus import install
 
-    with progress("Downloading Verus"):
+    with progress("Downloading and trying Verus"):
         installed = install.install_verus(release, source=source, sha256=sha256)
     if as_json:
         print_json(asdict(installed))
     else:
         print(f"Installed Verus {installed.version} as {installed.path}")
-        print(f"It needs a Rust toolchain: rustup install {shlex.quote(installed.toolchain)}")
-        print("Then check both with: vcot-lift doctor")

@@ -39,7 +39,7 @@ def examine(explicit: Path | None = None) -> Findings:
     found = None
     try:
         found = find_verus(explicit)
-        verus = _try_verus(found) if found else Tool(problem=VERUS_MISSING)
+        verus = try_verus(found) if found else Tool(problem=VERUS_MISSING)
     except VcotError as error:
         verus = Tool(str(found.path) if found else None, problem=str(error))
     try:
@@ -51,7 +51,8 @@ def examine(explicit: Path | None = None) -> Findings:
     return Findings(__version__, verus, z3, str(cache_folder()), usable)
 
 
-def _try_verus(verus: Verus) -> Tool:
+def try_verus(verus: Verus) -> Tool:
+    """Have it prove one small lemma, which needs its Rust toolchain, its vstd and its Z3."""
     with tempfile.TemporaryDirectory(prefix="vcot-lift-") as folder:
         trial = Path(folder, "trial.rs")
         trial.write_text(_TRIAL)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import platform
 import re
+import shlex
 import stat
 import tempfile
 import urllib.request
@@ -13,8 +14,9 @@ from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 
-from vcot_lift.errors import BadInput, ToolFailure
-from vcot_lift.verus.toolchain import installed_folder
+from vcot_lift.errors import BadInput, ToolFailure, VcotError
+from vcot_lift.verus.doctor import try_verus
+from vcot_lift.verus.toolchain import Verus, installed_folder
 
 DEFAULT_RELEASE = "0.2026.07.12.0b42f4c"
 OFFICIAL_RELEASES = "https://github.com/verus-lang/verus/releases/download/release"
@@ -26,6 +28,9 @@ _PLATFORMS = {
     ("Darwin", "arm64"): "arm64-macos",
 }
 _SILENT_SECONDS = 60
+_NO_TOOLCHAIN = re.compile(
+    r"required rust toolchain \S+ not found|rustup not found|toolchain \S+ is not installed"
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ def install_verus(
 ) -> Installed:
     """Download `SOURCE/RELEASE/verus-RELEASE-PLATFORM.zip` and make it the stored Verus.
 
-    The one stored before stays until the new one is complete. Nothing from the archive is run.
+    The one stored before stays until the new one has proved a lemma.
     """
     url = archive_url(release or DEFAULT_RELEASE, source or OFFICIAL_RELEASES)
     target = installed_folder()
@@ -56,6 +61,7 @@ def install_verus(
                 raise ToolFailure(f"{url} has the SHA-256 {digest}, not the expected {sha256}")
             _unpack(work / "release.zip", work / "unpacked")
             folder, version, toolchain = _identify(work / "unpacked")
+            _require_working(folder, version, toolchain)
             _swap(folder, target, work / "previous")
     except OSError as error:
         raise ToolFailure(f"cannot install into {target}: {error.strerror}") from error
@@ -116,6 +122,24 @@ def _identify(unpacked: Path) -> tuple[Path, str, str]:
         raise ToolFailure("the archive is not a Verus release: it lacks verus or version.json") from error
     launcher.chmod(0o755)
     return launcher.parent, version, toolchain
+
+
+def _require_working(folder: Path, version: str, toolchain: str) -> None:
+    try:
+        try_verus(Verus(folder / "verus"))
+    except VcotError as error:
+        if _NO_TOOLCHAIN.search(str(error)):
+            reason = (
+                "it needs a Rust toolchain from rustup (https://rustup.rs). Run this, then try again:\n"
+                f"  rustup install {shlex.quote(toolchain)}"
+            )
+        elif re.search(r"GLIBC(XX)?_[\d.]+' not found", str(error)):
+            reason = (
+                f"it cannot start with this system's older glibc. Build Verus here, and set VERUS.\n{error}"
+            )
+        else:
+            reason = f"it cannot start, or cannot prove a trivial lemma.\n{error}"
+        raise ToolFailure(f"Verus {version} was not installed: {reason}") from error
 
 
 def _swap(new: Path, target: Path, aside: Path) -> None:
