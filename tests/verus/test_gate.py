@@ -274,9 +274,8 @@ def gate(verus, folder, case, *args):
     original, candidate = versions(case)
     crate = Crate(folder / "case.rs", args)
     crate.root.write_text(original)
-    before = run_verus(verus, crate, timeout=120).functions
     edit = Edit(crate.root, Source(original), candidate)
-    return check(verus, crate, [edit], checked_before=before, timeout=120)
+    return check(verus, crate, [edit], timeout=120)
 
 
 @pytest.mark.parametrize("name", CHEATS)
@@ -315,6 +314,11 @@ def test_an_honest_proof_passes_the_whole_gate(verus, tmp_path, name):
         ("fn f() { let \u00e9 = 1u8; «let ghost e\u0301 = 0u8;» assert(\u00e9 == 0); }", "shadows"),
         ("fn f(a: bool) -> bool { a &« »& false }", "`&&`"),
         (WRONG("«proof { macro_rules! m { ($f:ident) => {} } }»"), "`macro_rules`"),
+        (WRONG_LEMMA("«let all = Set::new_assuming_finite(|i: int| true);»"), "is unsound"),
+        (WRONG_LEMMA("«opens_invariant_mask(inv_mask_any());»"), "`opens_invariant_mask` would change"),
+        (WRONG_LEMMA("«atomic_spec(x);»"), "`atomic_spec` would change"),
+        (WRONG("«proof { g() atomically |update| { }; }»"), "`atomically` would change"),
+        ("fn f() atomically (au) { «assert(true);» }, ensures true {}", "specification"),
         ("«fn helper() {}»", "plain `proof fn`"),
         (WRONG('«proof { include!("more.rs"); }»'), "`include!`"),
         (WRONG("«let ghost t = Tracked::<int>::assume_new();»"), "`assume_new`"),

@@ -7,7 +7,7 @@ from faults import all_end, hanging_program, script
 from vcot_lift.errors import BadInput, Refused, ToolFailure
 from vcot_lift.files import cache_folder
 from vcot_lift.verus.capture import LOGS
-from vcot_lift.verus.run import Crate, run_verus, start_verus
+from vcot_lift.verus.run import Crate, _merged, run_verus, start_verus
 from vcot_lift.verus.toolchain import Verus
 
 MOVES_TWICE = "fn g(v: Vec<u8>) -> (Vec<u8>, Vec<u8>) { (v, v) }"
@@ -38,7 +38,13 @@ def places(result):
 
 
 @pytest.mark.parametrize(
-    ("name", "crate"), [("a-b.rs", "a_b"), ("a b=c/my file.v2.rs", "my_file_v2"), ("上限.rs", "program")]
+    ("name", "crate"),
+    [
+        ("a-b.rs", "a_b"),
+        ("a b=c/my file.v2.rs", "my_file_v2"),
+        ("上限.rs", "program"),
+        ("trustchain/rustc.rs", "rustc"),
+    ],
 )
 def test_a_run_is_the_same_wherever_the_text_comes_from(verus, tmp_path, name, crate):
     root = write(tmp_path, {name: program()})
@@ -99,6 +105,28 @@ def test_our_options_replace_those_that_verus_takes_only_once(verus, tmp_path):
     result = run(verus, root, "--rlimit", "7", "--verify-root", extra_args=ours, logs=["smt"])
     assert result.verified
     assert ":rlimit 3000000)" in result.logs["root.smt2"]
+
+
+RIVALS = [
+    ("--triggers", "--triggers-mode=silent"),
+    ("--triggers-mode verbose --multiple-errors 5", "--triggers-mode=silent --multiple-errors=0"),
+    ("--verify-module m", "--verify-root --verify-function=f"),
+    ("--verify-root --verify-function f", "--verify-only-module=m"),
+    ("--no-erasure-check --no-cheating --crate-type bin", "--compile --crate-type=lib"),
+    ("--out-dir there -o here -V capture-profiles --remap-path-prefix /=/x/", "--no-lifetime"),
+]
+
+
+@pytest.mark.parametrize(("users", "ours"), RIVALS)
+def test_our_options_replace_their_rivals_and_nothing_else(users, ours):
+    kept = ["--cfg", "fast", "-V", "spinoff-all", "--rlimit=3"]
+    assert [*_merged([*users.split(), *kept], ours.split())] == [*kept, *ours.split()]
+
+
+@pytest.mark.parametrize(("users", "ours"), RIVALS[:4])
+def test_verus_accepts_the_merged_options(verus, tmp_path, users, ours):
+    root = write(tmp_path, {"a.rs": program(before="mod m {} ")})
+    assert run(verus, root, *users.split(), extra_args=ours.split()).verified
 
 
 def test_replaced_files_are_reached_by_every_route(verus, tmp_path, monkeypatch):

@@ -61,7 +61,7 @@ class Marking:
         verifier = replace(self.verifier, args=self.verifier.args or tuple(task.verus_args))
         holed = Holed(task.text, task.reference)
         empty = _checked(verifier, task.program, holed.empty())
-        error = str(holed.check_tokens(text) or _refusal(verifier, task.program, empty, text) or "")
+        error = str(holed.check_tokens(text) or _refusal(verifier, task, holed.empty(), text) or "")
         mark = Mark(
             id=task.id,
             status="unverified" if error else "verified",
@@ -88,14 +88,20 @@ def _checked(verifier: Verifier, name: str, text: str) -> Checked | None:
         return None
 
 
-def _refusal(verifier: Verifier, name: str, empty: Checked | None, text: str) -> gate.Refusal | None:
-    """The second half of the gate."""
-    if (completion := _checked(verifier, name, text)) is None:
-        return gate.Refusal(1, "Verus did not finish")
-    before = empty or completion
-    with Program(name, before.text).staged() as path:
-        crate, edit = Crate(path, verifier.args), gate.Edit(path, Source(before.text), text)
-        return gate.check_run(crate, [edit], completion.run, before.run.functions).refusal
+def _refusal(verifier: Verifier, task: Task, base: str, text: str) -> gate.Refusal | None:
+    """The rest of the gate. A completion must mean what the empty `base` does, or the reference."""
+    refusal: gate.Refusal | None = gate.Refusal(1, "Verus did not finish")
+    if (completion := _checked(verifier, task.program, text)) is None:
+        return refusal
+    with Program(task.program, base).staged() as path:
+        crate, edits = Crate(path, verifier.args), [gate.Edit(path, Source(base), text)]
+        if empty := _checked(verifier, task.program, base):
+            refusal = gate.check_run(crate, edits, completion.run, empty.run).refusal
+        if refusal and completion.run.verified and (own := _checked(verifier, task.program, task.reference)):
+            before = replace(own.run, verified=False, functions=empty.run.functions if empty else frozenset())
+            if gate.check_run(crate, edits, completion.run, before).passed:
+                return None
+    return refusal
 
 
 def _facts(verifier: Verifier, task: Task, base: str, completion: str | None) -> tuple[int, int]:

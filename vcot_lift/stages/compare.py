@@ -74,7 +74,7 @@ def check(
     program, file = Program(Capture.of(whole, before), whole.folder), os.path.relpath(path, whole.folder)
     if file not in program.capture.sources:
         raise BadInput(f"{path} is not a file of the crate {whole.root}")
-    verdict = gate.check_run(whole, [replace(edit, path=whole.folder / file)], after, before.functions)
+    verdict = gate.check_run(whole, [replace(edit, path=whole.folder / file)], after, before)
     if verdict.refusal:
         where = shown if verdict.path == whole.folder / file else str(verdict.path)
         return Checked(False, Remark(where, verdict.refusal.line, verdict.refusal.reason))

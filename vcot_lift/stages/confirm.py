@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
@@ -51,9 +51,9 @@ def confirm(
         ]
         if edits and not objections and verus and original:
             request.progress("Confirming the lift with Verus")
-            crate, checked = _what_to_verify(draft, request, original)
+            crate, before = _what_to_verify(draft, request, original)
             try:
-                run, objections = _ask_verus(verus, crate, checked, edits, logs, deadline)
+                run, objections = _ask_verus(verus, crate, before, edits, logs, deadline)
             except ToolFailure:
                 if time.monotonic() < deadline:
                     raise
@@ -72,16 +72,16 @@ def accepts(edits: list[gate.Edit], request: Request, verus: Verus, original: Ru
     request.progress("Confirming the lift with Verus")
     seconds = deadline - time.monotonic()
     with suppress(TimedOut):
-        verdict = gate.check(verus, request.crate, edits, checked_before=original.functions, timeout=seconds)
+        verdict = gate.check(verus, request.crate, edits, original=original, timeout=seconds)
         return verdict.passed and verdict.run is not None and verdict.run.warnings <= original.warnings
     return False
 
 
-def _what_to_verify(draft: Draft, request: Request, original: Run) -> tuple[Crate, Collection[str]]:
+def _what_to_verify(draft: Draft, request: Request, original: Run) -> tuple[Crate, Run]:
     """A step is seen only by its own function, so after a selection the rest need not be verified again."""
     crate = request.crate
     if not (request.functions or request.modules) or any(arg.startswith("--verify-") for arg in crate.args):
-        return crate, original.functions
+        return crate, original
     changed = {
         part.point.body.query.function: part.point.body.module for c in draft.chains for part in c.placed
     }
@@ -93,23 +93,26 @@ def _what_to_verify(draft: Draft, request: Request, original: Run) -> tuple[Crat
     alone = not others and not any(isinstance(step, Call) for step in steps_of(draft.chains))
     if alone and function.startswith(module + "::") and "impl&%" not in function:
         args.append(f"--verify-function={function.removeprefix(module + '::')}")
-    return replace(crate, args=(*crate.args, *args)), original.functions & changed.keys()
+    checked = original.functions.intersection(changed)
+    return replace(crate, args=(*crate.args, *args)), replace(original, functions=checked)
 
 
 def _ask_verus(
     verus: Verus,
     crate: Crate,
-    checked: Collection[str],
+    original: Run,
     edits: dict[str, gate.Edit],
     logs: Sequence[str],
     deadline: float,
 ) -> tuple[Run, list[_Objection]]:
     seconds = deadline - time.monotonic()
-    verdict = gate.check(verus, crate, [*edits.values()], checked_before=checked, logs=logs, timeout=seconds)
+    verdict = gate.check(verus, crate, [*edits.values()], original=original, logs=logs, timeout=seconds)
     assert verdict.run is not None
     objections = list(_objections(verdict.run, {file: edit.candidate for file, edit in edits.items()}))
     if verdict.refusal and not any(objection.binding for objection in objections):
-        objections.append(_Objection("", 0, 0, verdict.refusal.reason))
+        line, why = verdict.refusal.line, verdict.refusal.reason
+        placed = (_on_line(file, e.text, line, why) for file, e in edits.items() if e.path == verdict.path)
+        objections.append(next(placed, _Objection("", 0, 0, why)))
     return verdict.run, objections
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -63,7 +63,7 @@ class Workshop:
         """`confirmed` is a run that accepted the draft and kept its logs."""
         self._confirmed = confirmed
         self.draft, self.request = draft, request
-        self._verus, self._checked, self._z3 = verus, original.functions, z3
+        self._verus, self._original, self._z3 = verus, original, z3
         self._seconds = rerun_seconds(request.timeout, original.seconds)
         self._tried: dict[object, Candidate | list[Fault]] = {}
 
@@ -139,7 +139,7 @@ class Workshop:
                 self._verus,
                 self.request.crate,
                 list(edits.values()),
-                checked_before=self._checked,
+                original=self._original,
                 logs=LOGS,
                 timeout=self._seconds,
             )
@@ -147,7 +147,13 @@ class Workshop:
             return [Fault(str(verdict.refusal))]
         files = {file: Lifted(edit.original, edit.candidate) for file, edit in edits.items()}
         if verdict.refusal:
-            return list(_errors(verdict.run, files, pieces)) or [Fault(verdict.refusal.reason)]
+            line, reason = verdict.refusal.line, verdict.refusal.reason
+            places = [
+                (file, line, len(edit.text.split("\n")[line - 1].rstrip()))
+                for file, edit in edits.items()
+                if edit.path == verdict.path
+            ]
+            return list(_errors(verdict.run, files, pieces)) or [_fault(reason, places, files, pieces)]
         edition = Edition(self.draft.program, {file: e.text for file, e in edits.items()}, verdict.run.logs)
         chains = [chain for target in measured for chain in target.chains]
         with Prover(self._z3, time.monotonic() + self._seconds) as prover:
@@ -158,13 +164,21 @@ class Workshop:
 
 def _errors(run: Run, files: dict[str, Lifted], pieces: Pieces) -> Iterator[Fault]:
     for error in run.errors:
-        for span in (s for s in error.primary_first if s.file in files):
-            lifted = files[span.file]
-            function = lifted.source.function_at(lifted.source.offset(span.line, span.column))
-            if blamed := [t for t in pieces if t.file == span.file and function in lifted.parts(t.function)]:
-                line = _line(lifted.source.text, span.line)
-                yield Fault(f"Verus reports: {error.message}", tuple(blamed), line, error.rendered)
-                break
+        places = [(span.file, span.line, span.column) for span in error.primary_first if span.file in files]
+        if (fault := _fault(f"Verus reports: {error.message}", places, files, pieces)).targets:
+            yield replace(fault, rendered=error.rendered)
+
+
+def _fault(
+    reason: str, places: list[tuple[str, int, int]], files: dict[str, Lifted], pieces: Pieces
+) -> Fault:
+    """Laid at the first of `places`, each a file, line and column, that lies in one of the pieces."""
+    for file, line, column in places:
+        source = files[file].source
+        function = source.function_at(source.offset(line, column))
+        if blamed := [t for t in pieces if t.file == file and function in files[file].parts(t.function)]:
+            return Fault(reason, tuple(blamed), _line(source.text, line))
+    return Fault(reason)
 
 
 def _line(text: str, number: int) -> str:

@@ -15,7 +15,7 @@ from vcot_lift.verus.statements import CLAUSE_KEYWORDS, Reader, item_keyword
 
 Mode = Literal["exec", "proof", "spec"]
 
-_SIGNATURE_ENDS = CLAUSE_KEYWORDS | {"where", "by", "{", ";"}
+_SIGNATURE_ENDS = CLAUSE_KEYWORDS | {"where", "by", "atomically", "{", ";"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,12 +6,14 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from vcot_lift import processes
+from vcot_lift.encoding import compiled
 from vcot_lift.errors import BadInput, Refused, ToolFailure
 from vcot_lift.verus.cargo import cargo_command, without_cargo
 from vcot_lift.verus.diagnostics import Diagnostic, read_diagnostics
@@ -19,17 +21,36 @@ from vcot_lift.verus.mirror import build_mirror, mirrored, missed_routes
 from vcot_lift.verus.toolchain import Verus
 
 # Options that only choose what Verus prints or writes. Ours replace the user's.
-_OUTPUT_OPTIONS = {"--log", "--log-dir", "--error-format", "--color", "--json", "--emit", "--export"}
-_OUTPUT_FLAGS = {
-    *("--log-all", "--output-json", "--time", "--time-expanded"),
-    *("--compile", "--profile", "--profile-all", "--record"),
+_OUTPUT = {
+    *("--log", "--log-dir", "--log-all", "--error-format", "--color", "--json", "--remap-path-prefix"),
+    *("--emit", "--export", "--compile", "-o", "--out-dir", "--record", "-Vcapture-profiles"),
+    *("--output-json", "--time", "--time-expanded", "--profile", "--profile-all"),
 }
-# Verus refuses a second of these, so one in `extra_args` replaces the user's.
-_SINGLE_OPTIONS = {"--rlimit", "--multiple-errors", "--triggers-mode", "--num-threads", "--verify-function"}
-_SINGLE_FLAGS = {
-    *("--verify-root", "--no-verify", "--no-lifetime", "--no-cheating", "--expand-errors"),
-    *("--no-auto-recommends-check", "--no-report-long-running"),
+# Verus refuses an option twice, or with a rival. So one in `extra_args` replaces those among the user's.
+_SELECTION = {"--verify-root", "--verify-module", "--verify-only-module", "--verify-function"}
+_RIVALS = dict.fromkeys(_SELECTION, _SELECTION) | {
+    "--triggers-mode": {"--triggers"},
+    "--compile": {
+        "--no-erasure-check",
+        "--no-cheating",
+    },  # what we compile has a driver, which is not verified
 }
+_WITH_VALUE = {
+    *(
+        "--log",
+        "--log-dir",
+        "--error-format",
+        "--color",
+        "--json",
+        "--remap-path-prefix",
+        "--emit",
+        "--export",
+    ),
+    *("-o", "--out-dir", "--rlimit", "--multiple-errors", "--triggers-mode", "--num-threads", "--smt-option"),
+    *("--verify-module", "--verify-only-module", "--verify-function", "--crate-type", "--crate-name"),
+    *("--cap-lints", "--codegen", "--cfg", "--edition", "-V"),
+}
+_REPEATABLE = {"--smt-option", "--codegen", "--cfg", "-V"}
 _MAY_READ_OTHER_FILES = re.compile(r"\bmod\b[^{;]*;|\binclude")
 _BAD_OPTIONS_STATUS = 255
 # Verus hands the options that it does not know to rustc.
@@ -70,6 +91,8 @@ class Run:
     seconds: float
     files: tuple[Path, ...] = ()
     """What rustc read, unless Cargo ran it."""
+    compiled: str = field(default="", repr=False)
+    """The log that the gate compares. It is kept apart from `logs`, which a capture stores."""
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -135,7 +158,8 @@ def start_verus(
         else:
             # In our own working folder, the user's relative paths mean what they meant.
             root = _stage(crate.root, texts, private / "mirror")
-            command, cwd = [str(verus.path), str(root), *_rustc_options(root, args), *args], None
+            # Verus takes any first argument with `rustc` in it for a call from Cargo, so no path comes first.
+            command, cwd = [str(verus.path), *_rustc_options(root, args), str(root), *args], None
             command.append(f"--emit=link,dep-info={private / 'read.d'}")
         no_crash_dumps = {**os.environ, "RUSTC_ICE": "0"}
         early = None if crate.is_package else _reports_success  # Cargo has its books to keep afterwards
@@ -179,14 +203,13 @@ def _files_read(dep_info: Path) -> list[Path]:
 
 
 def _merged(user_args: Sequence[str], extra_args: Sequence[str]) -> Iterator[str]:
-    options = _OUTPUT_OPTIONS | (_SINGLE_OPTIONS & _names(extra_args))
-    flags = _OUTPUT_FLAGS | (_SINGLE_FLAGS & _names(extra_args))
+    ours = {name for name in _names(extra_args) if name.startswith("--")} - _REPEATABLE
+    replaced = _OUTPUT.union(ours, *(_RIVALS.get(name, ()) for name in ours))
     remaining = iter(user_args)
     for arg in remaining:
-        if arg in options:
-            next(remaining, None)
-        elif not _names([arg]) & (options | flags):
-            yield arg
+        option = [arg, *islice(remaining, arg in _WITH_VALUE)]
+        if replaced.isdisjoint(_names([arg, "".join(option)])):
+            yield from option
     yield from extra_args
 
 
@@ -232,13 +255,13 @@ def _read_run(finished: processes.Finished, crate: Crate, log_folder: Path, skip
         raise ToolFailure(f"Verus crashed{_quoted(diagnostics, other_lines)}")
     results = report["verification-results"]
     modules = report.get("times-ms", {}).get("smt", {}).get("smt-run-module-times", [])
+    logs = {path.name: path.read_bytes().decode().replace(*renaming) for path in sorted(log_folder.glob("*"))}
     return Run(
         verified=finished.status == 0 and results.get("errors") == 0 and not skipped,
         functions=frozenset(row["function"] for module in modules for row in module["function-breakdown"]),
         diagnostics=diagnostics,
-        logs={
-            path.name: path.read_bytes().decode().replace(*renaming) for path in sorted(log_folder.glob("*"))
-        },
+        compiled=logs.pop(compiled.FILE, ""),
+        logs=logs,
         verus_version=report["verus"]["version"],
         seconds=finished.seconds,
     )

@@ -79,6 +79,12 @@ class Reader:
         if at.kind() == "name":
             at.skip()  # A function may be called `invariant`.
         at.skip_types_to({";"} if word == "use" else _HEADER_ENDS)
+        if at.peek() == "{" and [node.text for node in at.nodes[at.index - 2 : at.index]] == [
+            "atomically",
+            "(",
+        ]:
+            at.skip()  # These braces hold a specification.
+            at.accept(",")
         clauses = self.clauses(at, of_item=True)
         if not at.accept("{"):
             at.skip_to({";"})

@@ -1,7 +1,8 @@
 """The one check that every edit passes: only proof was added, and Verus accepts it.
 
 `programs` and `bodies` line the candidate up with the original, `steps` is the grammar of whatever
-is left over, `words` is that grammar's vocabulary, and `verdict` asks Verus.
+is left over, `words` is that grammar's vocabulary. `verdict` asks Verus, and `meaning` compares
+what it compiled.
 """
 
 from vcot_lift.encoding.compiled import LOGS

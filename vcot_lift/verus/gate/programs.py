@@ -31,9 +31,19 @@ def check_removal(original: Source, candidate: Source, removed: Iterable[tuple[i
 
     What may be removed is what could be added back. Unusually, a refusal's line is the original's.
     """
-    gone = bytearray(len(original.text))
+    text, gone, bare = original.text, bytearray(len(original.text)), set()
     for start, end in removed:
         gone[start:end] = b"\x01" * (end - start)
+        if (
+            (block := original.block_at(start))
+            and not block.braced
+            and (block.start, block.end) == (start, end)
+        ):
+            bare.add((start, end))
+    for start, end in sorted(bare, reverse=True):  # `A => lemma()` leaves `A => {}`
+        text = f"{text[:start]}{{{text[start:end]}}}{text[end:]}"
+        gone[start:end] = b"\0" + gone[start:end] + b"\0"
+    original = Source(text) if bare else original
     kept = [token for token in tokenize(original.text) if not gone[token.start]]
     try:
         require_same(tokenize(candidate.text), kept, len(original.text))

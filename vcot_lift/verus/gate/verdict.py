@@ -1,11 +1,15 @@
-"""The whole gate: the token check, and only then Verus."""
+"""The whole gate: the token check, only then Verus, and last a comparison of what it compiled."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from vcot_lift.encoding.compiled import LOGS
+from vcot_lift.encoding.compiled import LOGS, read_functions
+from vcot_lift.errors import BadInput
+from vcot_lift.smt.solver import Rejected
+from vcot_lift.verus.gate.meaning import Change, changes, new_trust
 from vcot_lift.verus.gate.programs import check_removal, check_tokens
 from vcot_lift.verus.gate.refusal import Refusal
 from vcot_lift.verus.gate.words import canonical
@@ -56,16 +60,24 @@ def check(
     crate: Crate,
     edits: Sequence[Edit],
     *,
-    checked_before: Collection[str],
+    original: Run | None = None,
+    checked_before: Collection[str] | None = None,
     logs: Sequence[str] = (),
     timeout: float,
 ) -> Verdict:
-    """Pass `edits` through the gate. `checked_before` is `Run.functions` for the crate without them."""
+    """Pass `edits` through the gate. `original` is the run without them, with `LOGS`, if it is at hand.
+
+    `checked_before` are the functions that Verus must check again. By default, all of the original's.
+    """
     for edit in edits:
         if refusal := edit.check_tokens():
             return Verdict(refusal, edit.path)
-    run = run_verus(verus, crate, texts={edit.path: edit.text for edit in edits}, logs=logs, timeout=timeout)
-    return check_run(crate, edits, run, checked_before)
+    if original is None:
+        texts = {edit.path: edit.original.text for edit in edits}
+        original = run_verus(verus, crate, texts=texts, logs=LOGS, timeout=timeout)
+    if checked_before is not None:
+        original = replace(original, functions=frozenset(checked_before))
+    return check_run(crate, edits, _run(verus, crate, edits, logs, timeout), original)
 
 
 def check_trim(
@@ -84,40 +96,89 @@ def check_trim(
     for edit in edits:
         if refusal := check_removal(edit.original, edit.candidate, removed[edit.path]):
             return Verdict(refusal, edit.path)
-    run = run_verus(verus, crate, texts={edit.path: edit.text for edit in edits}, logs=LOGS, timeout=timeout)
-    return check_run(crate, (), run, ())
+    run = _run(verus, crate, edits, (), timeout)
+
+    def objections() -> Iterator[Change]:
+        yield from _errors(crate, run)
+        yield from changes(read_functions(run.compiled), read_functions(original.compiled))
+
+    return _verdict(crate, run, objections())
 
 
-def check_run(crate: Crate, edits: Sequence[Edit], run: Run, checked_before: Collection[str]) -> Verdict:
-    """The second half of the gate, for a caller that has checked the tokens and run Verus itself."""
+def check_run(crate: Crate, edits: Sequence[Edit], run: Run, original: Run) -> Verdict:
+    """The rest of the gate, for a caller that has checked the tokens and made both runs, with `LOGS`."""
 
-    def refused(path: Path, line: int, reason: str) -> Verdict:
-        return Verdict(Refusal(line, reason), path, run)
+    def objections() -> Iterator[Change]:
+        yield from _errors(crate, run)
+        yield from _unchecked(crate, edits, run, original)
+        if original.errors and not original.compiled:
+            reason = (
+                f"the original does not compile, so it has no meaning to keep: {original.errors[0].message}"
+            )
+            yield Change("", 1, reason)
+        before, after = read_functions(original.compiled), read_functions(run.compiled)
+        yield from changes(before, after, {name for edit in edits for name in _restated(edit)})
+        all_proved = not any(arg.startswith("--verify-") for arg in crate.args)
+        yield from new_trust(before, after, was_verified=original.verified, all_proved=all_proved)
 
+    return _verdict(crate, run, objections())
+
+
+def _run(verus: Verus, crate: Crate, edits: Sequence[Edit], logs: Sequence[str], timeout: float) -> Run:
+    texts = {edit.path: edit.text for edit in edits}
+    return run_verus(verus, crate, texts=texts, logs=[*dict.fromkeys([*logs, *LOGS])], timeout=timeout)
+
+
+def _verdict(crate: Crate, run: Run, objections: Iterator[Change]) -> Verdict:
+    try:
+        first = next(objections, None)
+    except (BadInput, Rejected) as error:
+        first = Change("", 1, f"what Verus compiled cannot be compared: {error}")
+    if first is None:
+        return Verdict(run=run)
+    return Verdict(
+        Refusal(first.line, first.reason), crate.folder / first.file if first.file else crate.root, run
+    )
+
+
+def _errors(crate: Crate, run: Run) -> Iterator[Change]:
     if not run.verified:
         for error in run.errors:
             for span in error.primary_first:
                 if (crate.folder / span.file).is_file() and not Path(span.file).is_absolute():
-                    return refused(crate.folder / span.file, span.line, f"Verus reports: {error.message}")
-        said = f"Verus reports: {run.errors[0].message}" if run.errors else "Verus was told not to verify"
-        return refused(crate.root, 1, said)
-    if lost := set(checked_before) - run.functions:
-        return refused(crate.root, 1, f"Verus no longer checks `{min(lost)}`")
+                    yield Change(span.file, span.line, f"Verus reports: {error.message}")
+        yield Change(
+            "", 1, f"Verus reports: {run.errors[0].message}" if run.errors else "Verus was told not to verify"
+        )
+
+
+def _unchecked(crate: Crate, edits: Sequence[Edit], run: Run, original: Run) -> Iterator[Change]:
+    if lost := original.functions - run.functions:
+        yield Change("", 1, f"Verus no longer checks `{min(lost)}`")
     # A new lemma that the user's flags skip is still relied on by its callers. Verus lists the
     # functions that `--verify-function` skips among those that it ran, so then we believe none.
     selective = any(arg.partition("=")[0] == "--verify-function" for arg in crate.args)
-    checked = [] if selective else [_last_segment(name) for name in run.functions - set(checked_before)]
+    checked = [] if selective else [_last_segment(name) for name in run.functions - original.functions]
     for edit in edits:
         known = {function.name for function in edit.original.functions}
         for function in edit.candidate.functions:
             claims = any(clause.keyword in ("ensures", "decreases") for clause in function.clauses)
             if function.name in known or not claims:
                 continue
-            if canonical(function.name) not in checked:
+            if canonical(function.name) in checked:
+                checked.remove(canonical(function.name))
+            else:
                 line = edit.candidate.line(function.nodes[0].start)
-                return refused(edit.path, line, f"with these flags Verus may skip `{function.name}`")
-            checked.remove(canonical(function.name))
-    return Verdict(run=run)
+                file = os.path.relpath(edit.path, crate.folder)
+                yield Change(file, line, f"with these flags Verus may skip `{function.name}`")
+
+
+def _restated(edit: Edit) -> set[str]:
+    """The lemmas that gain a contract in plain sight, which only a benchmark's token check allows."""
+    before, after = (
+        {f.name for f in source.functions if f.clauses} for source in (edit.original, edit.candidate)
+    )
+    return after - before
 
 
 def _last_segment(path: str) -> str:

@@ -36,6 +36,8 @@ _TYPE_KEYWORDS = {"impl": (":", "&"), "const": ("<", ",", "*"), "use": ("broadca
 _BEFORE_NEGATION = CLAUSE_KEYWORDS | {"if", "match", "return", "implies", "has"}
 _ASSIGNMENTS = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "^=", "&=", "|=", "<<=", ">>="})
 
+# vstd's only public items that rest on a bare `assume`. Its `admit`s stand for axioms about its own types.
+UNSOUND = frozenset({"assume", "new_assuming_finite", "lemma_set_new_assuming_finite"})
 _TRUSTING = frozenset({
     "assume", "assume_", "admit", "assume_new", "assume_new_fallback", "assume_specification",
     "inline_air_stmt", "no_method_body", "global_size_of", "proof_from_false", "unreached",
@@ -47,6 +49,8 @@ _DIRECTIVES = (CLAUSE_KEYWORDS - {"when", "via"}) | {
     "opens_invariants_none", "opens_invariants_any", "opens_invariants_except", "opens_invariants_set",
     "reveal_hide_", "reveal_hide_internal_path_", "assert_", "assert_by", "assert_forall_by",
     "assert_nonlinear_by", "assert_bitvector_by", "assert_bit_vector", "closure_to_fn_proof",
+    "opens_invariant_mask", "inv_mask_none", "inv_mask_any", "inv_mask_list", "inv_mask_list_compl",
+    "inv_mask_set", "atomic_spec", "atomic_call_loop", "atomically", "no_abort",
 }  # fmt: skip
 _MUTATING = frozenset({"borrow_mut", "deref_mut", "mut_ref_tracked"})
 _CHANGES_STATE = "can change the author's ghost state"
@@ -129,6 +133,7 @@ def vocabulary(original: Source) -> Vocabulary:
         if function.mode == "proof" and (effect := _effect(original, function)):
             barred[canonical(function.name)] = effect
     words = [canonical(token.text) for token in leaves(n for item in original.items for n in item.nodes)]
+    barred = dict.fromkeys(UNSOUND.difference(words), "is unsound") | barred
     triples = list(zip(words, words[1:], words[2:], strict=False))
     renamings = [(name, alias) for name, word, alias in triples if word == "as" and name != alias]
     barred_too = _DIRECTIVES | barred.keys()
