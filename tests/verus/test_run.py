@@ -125,7 +125,7 @@ def test_our_options_replace_their_rivals_and_nothing_else(users, ours):
 
 @pytest.mark.parametrize(("users", "ours"), RIVALS[:4])
 def test_verus_accepts_the_merged_options(verus, tmp_path, users, ours):
-    root = write(tmp_path, {"a.rs": program(before="mod m {} ")})
+    root = write(tmp_path, {"a.rs": program() + "verus! { mod m { proof fn g() {} } }"})
     assert run(verus, root, *users.split(), extra_args=ours.split()).verified
 
 
