@@ -2,16 +2,13 @@ import time
 from pathlib import Path
 
 import pytest
+from spec_logs import whole_program
 
 from vcot_lift.spec.engine import Engine
+from vcot_lift.spec.runner import Runner
 from vcot_lift.spec.target import Target, select
-from vcot_lift.spec.workshop import Workshop
 from vcot_lift.verus.run import Crate
 from vcot_lift.verus.syntax import Source
-
-
-def whole_program(items):
-    return f"use vstd::prelude::*;\nverus! {{\n{items}\n}}\n"
 
 
 @pytest.fixture
@@ -43,8 +40,6 @@ def file_of(tmp_path):
 def engine_of(verus, file_of, target_of):
     def start(items):
         target = target_of(items)
-        return Engine(
-            Workshop(verus, Crate(file_of(items)), target.source, time.monotonic() + 600), target, 0
-        )
+        return Engine(Runner(verus, Crate(file_of(items)), target.source, time.monotonic() + 600), target, 0)
 
     return start

@@ -15,6 +15,7 @@ from vcot_lift.cli.common import (
     TimeoutOption,
     VerusCommand,
     VerusOption,
+    guarded,
     model_settings,
     print_json,
     progress,
@@ -57,9 +58,7 @@ def stress(
     """Find a wrong output that a postcondition accepts. Exits 1 if one is found."""
     from vcot_lift import spec
 
-    paths = [path.resolve() for path in (file, suite, reduced) if path]
-    if len(set(paths)) < len(paths):
-        raise BadInput("FILE, --suite and --reduced must be different files")
+    guarded(file, suite, reduced)
     with progress(f"Reading {file}") as update:
         results = spec.stress(
             file,
@@ -80,7 +79,7 @@ def stress(
     else:
         lines = [line for result in results for line in _stressed(file, result)]
         print("\n".join(lines) or f"{file} has no executable function with a postcondition")
-    if any(result.verdict == spec.Verdict.WEAK for result in results):
+    if any(result.verdict == spec.Strength.WEAK for result in results):
         raise typer.Exit(Refused.exit_code)
 
 
@@ -114,7 +113,7 @@ def score(
         )
     else:
         print("\n".join(line for result in scores for line in _scored(result)))
-    if not all(result.passed for result in scores):
+    if any(result.failed for result in scores):
         raise typer.Exit(Refused.exit_code)
 
 
@@ -175,7 +174,7 @@ def _stressed(file: Path, result: Stressed) -> Iterator[str]:
 
 
 def _scored(result: Score) -> Iterator[str]:
-    yield f"{result.name} {'passes' if result.passed else 'fails'}"
+    yield f"{result.name} {'passes' if result.passed else 'fails' if result.failed else 'is undecided'}"
     for name, tally in result.tests.items():
         total = tally.passed + tally.failed + tally.undecided
         undecided = f", {tally.undecided} undecided" * bool(tally.undecided)
@@ -185,8 +184,10 @@ def _scored(result: Score) -> Iterator[str]:
 
 def _inferred(result: Inferred) -> Iterator[str]:
     """Comments and then the clause, so that all of it can be pasted."""
-    verified = "accepts" if result.label == "proved" else "does not prove"
-    yield f"// {result.label}: Verus {verified} this clause"
+    if result.doubts:
+        yield from (f"// tested: {' '.join(doubt.split())}" for doubt in result.doubts)
+    else:
+        yield "// proved: Verus accepts this clause, and nothing under it is failing or assumed"
     for name, measure in (("in the search", result.seen), ("held out", result.held_out)):
         yield (
             f"// {name}: holds on {measure.inputs_accepted} of {measure.inputs} inputs,"

@@ -21,11 +21,14 @@ _SWAPS = {
 }  # fmt: skip
 _BEFORE_OPERAND = {"if", "while", "match", "return", "in", "mut", "break", "else", "move", "as"}
 _GHOST_KINDS = {"assert", "assert_forall", "assume", "proof"}
-_GHOST_CALLS = {"reveal", "reveal_with_fuel", "reveal_strlit", "hide", "broadcast"}
+_GHOST_OPENINGS = {
+    ("broadcast", "use"),
+    *((call, "(") for call in ("reveal", "reveal_with_fuel", "reveal_strlit", "hide")),
+}
 
 
 @dataclass(frozen=True)
-class Program:
+class Implementation:
     """A body for the target's signature, with its braces."""
 
     description: str
@@ -42,7 +45,7 @@ def read_body(text: str) -> Block:
 def ghost_edits(body: Block) -> Iterator[Edit]:
     """Edits that remove the proof from a body."""
     for statement in walk(body):
-        if statement.kind in _GHOST_KINDS or statement.nodes[0].text in _GHOST_CALLS:
+        if statement.kind in _GHOST_KINDS or tuple(n.text for n in statement.nodes[:2]) in _GHOST_OPENINGS:
             yield statement.start, statement.end, "" if statement.block.braced else "{}"
         yield from ((clause.start, clause.end, "") for clause in statement.clauses)
 
@@ -51,7 +54,7 @@ def without_proof(body: str) -> str:
     return edited(body, ghost_edits(read_body(body)))
 
 
-def mutants(target: Target, random: Random) -> list[Program]:
+def mutants(target: Target, random: Random) -> list[Implementation]:
     """Up to `MAX_MUTANTS` of them, in source order. A few may not compile."""
     body, offset = target.body, target.function.braces.start if target.function.braces else 0
     block = read_body(body)
@@ -67,7 +70,9 @@ def mutants(target: Target, random: Random) -> list[Program]:
         old, line = " ".join(body[start:end].split()), target.source.line(offset + start)
         column = offset + start - target.source.offset(line, 1) + 1
         change = f"`{old}` becomes `{' '.join(new.split())}`" if new else f"`{old}` is removed"
-        programs.append(Program(f"{line}:{column}: {change}", edited(body, [*proof, (start, end, new)])))
+        programs.append(
+            Implementation(f"{line}:{column}: {change}", edited(body, [*proof, (start, end, new)]))
+        )
     return programs
 
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from vcot_lift.errors import BadInput
-from vcot_lift.spec.edits import edited
-from vcot_lift.spec.types import Type, TypeReader, Unsupported, tuple_of
+from vcot_lift.spec.edits import Edit, edited
+from vcot_lift.spec.types import Type, TypeReader, Unsupported, exposure, tuple_of
 from vcot_lift.spec.values import Values, from_json, to_json, to_rust
 from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.items import all_items
+from vcot_lift.verus.lexer import leaves
 from vcot_lift.verus.syntax import Function, Item, Source
 
 _MUTABLE = re.compile(r"&\s*(?:'\w+\s+)?mut\b(.*)", re.DOTALL)
@@ -74,8 +75,10 @@ class Target:
             [Variable(self.result_name, result, is_output=True)] * self.returns_value
             + [Variable(v.name, v.type, mutable=True, is_output=True) for v in self.inputs if v.mutable]
         )
-        self.records = list(reader.records.values())
-        if self.records and "type_invariant" in source.identifiers:
+        self.datatypes = list(reader.datatypes.values())
+        self.exposure = list(exposure(source, reader.declarations, function.module))
+        """Edits to the file, without which our code could not take apart a type of another module."""
+        if self.datatypes and "type_invariant" in source.identifiers:
             raise Unsupported("values of a file's own types are not supported beside a `type_invariant`")
         self.requires = self._clauses("requires")
         self.ensures = self._clauses("ensures") + [
@@ -87,7 +90,7 @@ class Target:
         assert self.function.braces is not None
         return self.source.text[self.function.braces.start : self.function.braces.end]
 
-    def with_postcondition(self, clauses: Sequence[str]) -> str:
+    def with_postcondition(self, clauses: Sequence[str], more: Iterable[Edit] = ()) -> str:
         """The file, with `clauses` in place of the function's own postcondition and its result named."""
         function = self.function
         edits = [(c.start, c.end, "") for c in function.clauses if c.keyword in ("ensures", "returns")]
@@ -103,7 +106,7 @@ class Target:
                     f"({self.result_name}: {function.return_type})",
                 )
             )
-        return edited(self.source.text, edits)
+        return edited(self.source.text, [*edits, *more])
 
     def _clauses(self, keyword: str) -> list[str]:
         spans = (span for c in self.function.clauses if c.keyword == keyword for span in c.expressions)
@@ -119,10 +122,12 @@ class Target:
         if not _ONLY_LIFETIMES.fullmatch(self.function.generics):
             raise Unsupported("generic functions are not supported")
         if self.enclosing is not self.function:
-            header = [node.text for node in self.enclosing.nodes]
-            if self.enclosing.keyword == "trait" or "for" in header:
+            words = [node.text for node in self.enclosing.nodes]
+            if self.enclosing.keyword == "trait" or "for" in words:
                 raise Unsupported("a trait's methods are not supported, since they inherit clauses")
-            if header[header.index("impl") + 1] == "<":
+            at = Cursor(self.enclosing.nodes[words.index("impl") + 1 :])
+            at.skip_generics()
+            if not _ONLY_LIFETIMES.fullmatch("".join(node.text for node in at.since(0))):
                 raise Unsupported("methods of generic types are not supported")
 
 
@@ -147,7 +152,23 @@ def select(source: Source, name: str | None) -> list[Function]:
 
 
 def qualified_name(source: Source, function: Function) -> str:
-    return "::".join(filter(None, [*function.module, _owner(source, function), function.name]))
+    owner = re.sub(r"<('\w+,?)+>$", "", _owner(source, function))
+    return "::".join(filter(None, [*function.module, owner, function.name]))
+
+
+def header(function: Function) -> set[str]:
+    """The words of its attributes and modifiers."""
+    return {token.text for token in leaves(takewhile(lambda node: node.text != "fn", function.nodes))}
+
+
+def is_nameable(source: Source, function: Function) -> bool:
+    """Whether its qualified name is a path to it: it is free, or an inherent method of a plain type."""
+    container = _container(source, function)
+    return container is None or (
+        container.keyword == "impl"
+        and all(node.text != "for" for node in container.nodes)
+        and _owner(source, function).isidentifier()
+    )
 
 
 def first_line(source: Source, function: Function) -> int:

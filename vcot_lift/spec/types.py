@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from vcot_lift.errors import BadInput
+from vcot_lift.spec.edits import Edit
 from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.items import all_items
 from vcot_lift.verus.lexer import Group, Node, leaves, token_tree
@@ -49,7 +50,7 @@ class Pointer:
 
 
 @dataclass(eq=False)
-class Record:
+class Datatype:
     """A tuple, option, struct or enum: the typed fields of each variant. It may hold itself."""
 
     rust: str
@@ -58,7 +59,7 @@ class Record:
     variants: dict[str, dict[str, Type]] = field(default_factory=dict, repr=False)
 
 
-Type = Scalar | Collection | Pointer | Record
+Type = Scalar | Collection | Pointer | Datatype
 
 BOOL = Scalar("bool", 0, 1)
 CHAR = Scalar("char", 0, 0x10FFFF)
@@ -72,19 +73,19 @@ def is_integer(type_: Type) -> bool:
     return isinstance(type_, Scalar) and type_ not in (BOOL, CHAR)
 
 
-def bare(type_: Type) -> Scalar | Collection | Record:
+def bare(type_: Type) -> Scalar | Collection | Datatype:
     """The type behind any pointers."""
     return bare(type_.target) if isinstance(type_, Pointer) else type_
 
 
-def tuple_of(types: Sequence[Type]) -> Record:
+def tuple_of(types: Sequence[Type]) -> Datatype:
     fields = {str(position): type_ for position, type_ in enumerate(types)}
-    return Record("(" + "".join(f"{type_.rust}," for type_ in types) + ")", variants={"": fields})
+    return Datatype("(" + "".join(f"{type_.rust}," for type_ in types) + ")", variants={"": fields})
 
 
 def parts(type_: Type, expression: str) -> Iterator[tuple[str, list[tuple[Type, str]]]]:
-    """For each variant of a record: Verus's test for it, and the type and expression of each field."""
-    assert isinstance(type_, Record)
+    """For each variant of a datatype: Verus's test for it, and the type and expression of each field."""
+    assert isinstance(type_, Datatype)
     for variant, fields in type_.variants.items():
         access = f"->{variant}_" if type_.is_enum else "."
         test = f"({expression} is {variant})" if type_.is_enum else "true"
@@ -100,13 +101,14 @@ def through(type_: Type, expression: str) -> tuple[Type, str]:
 
 
 class TypeReader:
-    """Reads types as one function's signature spells them. `records` gathers the file's own."""
+    """Reads types as one function's signature spells them. `datatypes` gathers the file's own."""
 
     def __init__(self, source: Source, module: tuple[str, ...]) -> None:
         self._source = source
         self._module = module
         self._nesting = 0
-        self.records: dict[str, Record] = {}
+        self.datatypes: dict[str, Datatype] = {}
+        self.declarations: set[Item] = set()
 
     def read(self, text: str, names: Mapping[str, Type] = {}) -> Type:
         """The type that `text` spells, in which `names` stand for types."""
@@ -130,7 +132,9 @@ class TypeReader:
         at.skip_to({"<"})
         path, arguments = at.since(0), Cursor(nodes[at.index + 1 : -1]).split_types()
         if path and all(node.kind == "name" for node in path[::2]) and {n.text for n in path[1::2]} <= {"::"}:
-            return self._named(path[-1].text, [self._type(argument, names) for argument in arguments], names)
+            return self._named(
+                path[-1].text, [self._type(a, names) for a in arguments if not _is_lifetime(a)], names
+            )
         raise Unsupported(f"values of type `{' '.join(t.text for t in leaves(nodes))}` are not supported")
 
     def _named(self, name: str, arguments: list[Type], names: Mapping[str, Type]) -> Type:
@@ -155,10 +159,10 @@ class TypeReader:
             case "Box", [inner]:
                 return Pointer(f"Box<{inner.rust}>", inner)
             case "Option", [inner]:
-                return Record(f"Option<{inner.rust}>", name, True, {"None": {}, "Some": {"0": inner}})
+                return Datatype(f"Option<{inner.rust}>", name, True, {"None": {}, "Some": {"0": inner}})
             case "Result", [ok, error]:
                 variants = {"Ok": {"0": ok}, "Err": {"0": error}}
-                return Record(f"Result<{ok.rust}, {error.rust}>", name, True, variants)
+                return Datatype(f"Result<{ok.rust}, {error.rust}>", name, True, variants)
         raise Unsupported(f"values of type `{name}` are not supported")
 
     def _declared(self, item: Item, arguments: list[Type]) -> Type:
@@ -167,21 +171,26 @@ class TypeReader:
         at.skip(2)
         first = at.index
         at.skip_generics()
-        generics = [part[0].text for part in Cursor(at.since(first)[1:-1]).split_types()]
+        parameters = Cursor(at.since(first)[1:-1]).split_types()
+        generics = [part[0].text for part in parameters if not _is_lifetime(part)]
         names = dict(zip(generics, arguments, strict=False))
         if item.keyword == "type":
             return self._read_nodes(item.nodes[at.index + 1 : -1], names)
         rust = "::".join(["crate", *item.module, item.name])
-        rust += f"<{', '.join(argument.rust for argument in arguments)}>" * bool(arguments)
-        if rust not in self.records:
-            names["Self"] = record = self.records[rust] = Record(rust, item.name, item.keyword == "enum")
+        spelt = ["'static"] * (len(parameters) - len(generics)) + [argument.rust for argument in arguments]
+        rust += f"<{', '.join(spelt)}>" * bool(spelt)
+        self.declarations.add(item)
+        if rust not in self.datatypes:
+            names["Self"] = datatype = self.datatypes[rust] = Datatype(
+                rust, item.name, item.keyword == "enum"
+            )
             body = [node for node in item.nodes[at.index :] if isinstance(node, Group)][-1:]
-            if record.is_enum:
+            if datatype.is_enum:
                 for name, *rest in _members(body[0]):
-                    record.variants[name.text] = self._fields(rest, names)
+                    datatype.variants[name.text] = self._fields(rest, names)
             else:
-                record.variants[item.name] = self._fields(body, names)
-        return self.records[rust]
+                datatype.variants[item.name] = self._fields(body, names)
+        return self.datatypes[rust]
 
     def _fields(self, brackets: Sequence[Node], names: Mapping[str, Type]) -> dict[str, Type]:
         match brackets:
@@ -208,6 +217,33 @@ class TypeReader:
         if len(items) > 1:
             raise Unsupported(f"the file declares `{name}` more than once")
         return items[0] if items else None
+
+
+def _is_lifetime(nodes: Sequence[Node]) -> bool:
+    return nodes[0].kind == "lifetime"
+
+
+def exposure(source: Source, declarations: Iterable[Item], module: tuple[str, ...]) -> Iterator[Edit]:
+    """Edits that let code in `module` name these types and their fields, wherever they are declared."""
+    foreign = [item for item in declarations if item.module != module[: len(item.module)]]
+    for item in all_items(source.items):
+        path = (*item.module, item.name)
+        if item in foreign or (item.keyword == "mod" and any(d.module[: len(path)] == path for d in foreign)):
+            yield from _made_visible(item.nodes)
+        if item in foreign and item.keyword == "struct":
+            *_, body = (None, *(node for node in item.nodes[-2:] if node.text in ("{", "(")))
+            for field_ in Cursor(body.children).split_types() if isinstance(body, Group) else ():
+                yield from _made_visible(field_)
+
+
+def _made_visible(nodes: Sequence[Node]) -> Iterator[Edit]:
+    at = Cursor(nodes)
+    at.skip_attributes()
+    start = nodes[at.index].start
+    if not at.accept("pub"):
+        yield start, start, "pub(crate) "
+    elif isinstance(limit := at.take(), Group) and limit.text == "(" and at:
+        yield start, limit.end, "pub(crate)"
 
 
 def _members(brackets: Group) -> Iterator[Sequence[Node]]:

@@ -1,35 +1,42 @@
-"""Running Verus on the user's file with pieces of our own added, and learning which piece it blames."""
+"""Running Verus on the user's file with additions of our own added, and learning which addition it blames."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 from vcot_lift.errors import ToolFailure
+from vcot_lift.spec.dependencies import LOGS, Dependencies, skipping
+from vcot_lift.spec.edits import edited
 from vcot_lift.spec.types import Unsupported
 from vcot_lift.verus.diagnostics import Diagnostic
 from vcot_lift.verus.run import Crate, Run, run_verus
 from vcot_lift.verus.syntax import Source
 from vcot_lift.verus.toolchain import Verus
 
-Pieces = Mapping[str, str]
+Additions = Mapping[str, str]
 """Items of source by name. Each has lines of its own, and its text is unique."""
 
 _QUIET = ("--no-auto-recommends-check", "--multiple-errors=0", "--triggers-mode=silent", "--num-threads=1")
+# We choose what is verified, and a lint of the user's is no reason to refuse the code that we add.
+_OUR_OPTIONS = {"--verify-module", "--verify-only-module", "--verify-function", "--cap-lints"}
+_OUR_FLAGS = {"--verify-root", "--no-verify", "--no-cheating"}
 
 
 @dataclass(frozen=True)
-class Trial:
+class Attempt:
     run: Run
     refused: dict[str, str]
-    """The pieces that the front end refused, with its message. `run` was made without them."""
+    """The additions that the front end refused, with its message. `run` was made without them."""
     proved: frozenset[str]
-    """The functions among the pieces that the solver was asked about and accepted."""
+    """The functions among the additions that the solver was asked about and accepted."""
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Runner:
     """One file, and the tools and the time that there are for it."""
 
     verus: Verus
@@ -45,31 +52,42 @@ class Workshop:
 
     def run(self, text: str, args: Sequence[str], logs: Sequence[str] = ()) -> Run:
         """Run Verus on `text` in place of the file. A crate type in `args` replaces the user's."""
-        crate = self.crate
-        if "--crate-type=bin" in args:
-            pairs = zip(("", *crate.args), crate.args, strict=False)
-            kept = (arg for before, arg in pairs if "--crate-type" not in (before, arg.partition("=")[0]))
-            crate = replace(crate, args=tuple(kept))
-        texts, options = {crate.root: text}, [*_QUIET, *args]
+        options = _OUR_OPTIONS | ({"--crate-type"} if "--crate-type=bin" in args else set())
+        kept = tuple(
+            arg
+            for before, arg in pairwise(("", *self.crate.args))
+            if arg not in _OUR_FLAGS and options.isdisjoint((before, arg.partition("=")[0]))
+        )
+        crate, ours = replace(self.crate, args=kept), [*_QUIET, "--cap-lints=allow", *args]
         return run_verus(
-            self.verus, crate, texts=texts, logs=logs, extra_args=options, timeout=self.seconds_left
+            self.verus, crate, texts={crate.root: text}, logs=logs, extra_args=ours, timeout=self.seconds_left
         )
 
+    @cached_property
+    def ghost_dependencies(self) -> Dependencies:
+        """Of the file's contracts and lemmas, without its executable bodies."""
+        skipped = skipping(function for function in self.source.functions if function.mode == "exec")
+        return Dependencies(self.run(edited(self.source.text, skipped), [], LOGS))
+
     def attempt(
-        self, pieces: Pieces, assemble: Callable[[Pieces], str], args: Sequence[str], logs: Sequence[str] = ()
-    ) -> Trial:
-        """Run Verus on the assembled pieces, leaving out those that its front end refuses."""
+        self,
+        additions: Additions,
+        assemble: Callable[[Additions], str],
+        args: Sequence[str],
+        logs: Sequence[str] = (),
+    ) -> Attempt:
+        """Run Verus on the assembled additions, leaving out those that its front end refuses."""
         refused: dict[str, str] = {}
         while True:
-            kept = {name: piece for name, piece in pieces.items() if name not in refused}
+            kept = {name: addition for name, addition in additions.items() if name not in refused}
             text = assemble(kept)
             run = self.run(text, args, logs)
-            lines = {name: _lines(text, piece) for name, piece in kept.items()} if run.errors else {}
+            lines = {name: _lines(text, addition) for name, addition in kept.items()} if run.errors else {}
             blamed = {self._culprit(error, lines): error.message for error in reversed(run.errors)}
             if run.functions or not run.errors:
                 checked = {function.rpartition("::")[2] for function in run.functions} & kept.keys()
                 # An error that we cannot place might be about any of them.
-                return Trial(run, refused, frozenset(() if None in blamed else checked - blamed.keys()))
+                return Attempt(run, refused, frozenset(() if None in blamed else checked - blamed.keys()))
             if blamed.keys() == {None}:
                 if (original := self.run(self.source.text, ["--no-verify"])).errors:
                     original.require_verified(self.crate.root)
@@ -82,6 +100,6 @@ class Workshop:
         return next((name for line in places for name, held in lines.items() if line in held), None)
 
 
-def _lines(text: str, piece: str) -> range:
-    first = text.count("\n", 0, text.index(piece)) + 1
-    return range(first, first + piece.count("\n") + 1)
+def _lines(text: str, addition: str) -> range:
+    first = text.count("\n", 0, text.index(addition)) + 1
+    return range(first, first + addition.count("\n") + 1)
