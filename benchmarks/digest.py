@@ -13,13 +13,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from vcot_lift.chain.chains import build_chains
-from vcot_lift.chain.writer import fact_text
-from vcot_lift.decompile.program import Program
-from vcot_lift.proof.prover import Prover
-from vcot_lift.smt.solver import Solver, Verdict
-from vcot_lift.stages.digest import digest
-from vcot_lift.stages.verdicts import fact_ids
+from vcot_lift.argue.chains import build_chains
+from vcot_lift.render.writer import fact_text
+from vcot_lift.vc.program import Program
+from vcot_lift.solve.prover import Prover
+from vcot_lift.solve.session import Solver, Verdict
+from vcot_lift.refine.digest import digest
+from vcot_lift.coverage.completeness import fact_ids
 from vcot_lift.verus.capture import Capture, recording
 from vcot_lift.verus.run import Crate
 from vcot_lift.verus.toolchain import find_z3, require_verus

@@ -16,10 +16,10 @@ from multiprocessing import get_context
 from lark import Lark
 from timing import timed
 
-from vcot_lift.proof.graph import dependency_graph
-from vcot_lift.proof.parse import parse_proof
+from vcot_lift.solve.dag import dependency_graph
+from vcot_lift.solve.proof import parse_proof
 from vcot_lift.smt import sexp
-from vcot_lift.smt.solver import Solver
+from vcot_lift.solve.session import Solver
 from vcot_lift.verus.toolchain import find_z3
 
 HOLES = 7

@@ -7,7 +7,7 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from vcot_lift.smt.log import Log
+from vcot_lift.encoding.log import Log
 from vcot_lift.spec.dependencies import LOGS
 from vcot_lift.spec.engine import Engine
 from vcot_lift.spec.runner import Runner

@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from vcot_lift.api import capture, demo, lift
+    from vcot_lift.coverage.check import check
     from vcot_lift.dataset.bench import build_bench
     from vcot_lift.dataset.export import export_dataset
     from vcot_lift.dataset.records import build_dataset
@@ -18,11 +20,8 @@ if TYPE_CHECKING:
     from vcot_lift.explain.records import Explanation
     from vcot_lift.explain.start import explain_program, trim
     from vcot_lift.explain.trimming import Trim
-    from vcot_lift.proof.load import read_proof_file
-    from vcot_lift.stages.compare import check
-    from vcot_lift.stages.demo import demo
-    from vcot_lift.stages.pipeline import Lift
-    from vcot_lift.stages.start import capture, lift
+    from vcot_lift.lifting.pipeline import Lift
+    from vcot_lift.solve.load import read_proof_file
     from vcot_lift.verus.doctor import examine
     from vcot_lift.verus.install import install_verus
 
@@ -63,11 +62,10 @@ _HOMES = {
     "explain.records": ("Explanation",),
     "explain.start": ("explain_program", "trim"),
     "explain.trimming": ("Trim",),
-    "proof.load": ("read_proof_file",),
-    "stages.compare": ("check",),
-    "stages.demo": ("demo",),
-    "stages.pipeline": ("Lift",),
-    "stages.start": ("capture", "lift"),
+    "solve.load": ("read_proof_file",),
+    "coverage.check": ("check",),
+    "lifting.pipeline": ("Lift",),
+    "api": ("capture", "demo", "lift"),
     "verus.doctor": ("examine",),
     "verus.install": ("install_verus",),
 }

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vcot_lift.argue.detail import Detail
-from vcot_lift.model.settings import ROUNDS, ModelSettings
 from vcot_lift.lifting.request import Request
+from vcot_lift.model.settings import ROUNDS, ModelSettings
 from vcot_lift.verus.capture import recording, store_capture
 from vcot_lift.verus.run import Crate
 from vcot_lift.verus.toolchain import find_verus, require_verus
@@ -62,8 +62,6 @@ def lift(
         from vcot_lift.lifting.pipeline import lift_mechanically  # loads while Verus runs
 
         original = collect() if collect else None
-    if original:
-        original.require_verified(crate.root)
     mechanical = lift_mechanically(request, found, original)
     if request.model is None:
         return mechanical.lift()
@@ -86,5 +84,8 @@ def capture(
     verus_args: Sequence[str] = (),
     timeout: float | None = None,
 ) -> Path:
-    """Verify a program and store what lifting needs beside it. Returns the capture's path."""
+    """Verify a program and store what lifting needs beside it. Returns the capture's path.
+
+    If a proof fails, the capture is stored for `explain_program`, and then `Refused` is raised.
+    """
     return store_capture(require_verus(verus), Crate(Path(path), tuple(verus_args)), timeout)

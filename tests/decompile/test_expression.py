@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from vcot_lift.decompile.expression import BOOL, INT, LITERAL, Expression, Precedence, infix
-from vcot_lift.verus.sst import Type
+from vcot_lift.render.expression import BOOL, INT, LITERAL, Expression, Precedence, infix
+from vcot_lift.encoding.sst import Type
 
 OPERATORS = {
     "+": (Precedence.SUM, int.__add__),

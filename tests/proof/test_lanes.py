@@ -7,9 +7,9 @@ import pytest
 from faults import all_end, eventually, hanging_program
 
 import vcot_lift
-from vcot_lift.chain.chains import build_chains
-from vcot_lift.decompile.program import Program
-from vcot_lift.proof.prover import Prover
+from vcot_lift.argue.chains import build_chains
+from vcot_lift.vc.program import Program
+from vcot_lift.solve.prover import Prover
 from vcot_lift.smt.terms import Term
 from vcot_lift.verus.capture import load_capture
 from vcot_lift.verus.run import Crate

@@ -5,8 +5,8 @@ import pytest
 from program import cli
 
 from vcot_lift import lift, read_proof_file
-from vcot_lift.proof.graph import statistics
-from vcot_lift.proof.parse import parse_proof
+from vcot_lift.solve.dag import statistics
+from vcot_lift.solve.proof import parse_proof
 from vcot_lift.smt.terms import FALSE, show
 
 PROOFS = Path(__file__).parents[2] / "fixtures/proofs"

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from vcot_lift.chain.argue import _says_enough
-from vcot_lift.chain.facts import Clause
-from vcot_lift.proof.derivation import Derivation
-from vcot_lift.proof.prover import Prover
-from vcot_lift.proof.scope import Scope
-from vcot_lift.smt.context import Context
-from vcot_lift.smt.log import Log
+from vcot_lift.argue.forward import _says_enough
+from vcot_lift.argue.facts import Clause
+from vcot_lift.solve.derivation import Derivation
+from vcot_lift.solve.prover import Prover
+from vcot_lift.solve.hypotheses import Scope
+from vcot_lift.solve.context import Context
+from vcot_lift.encoding.log import Log
 from vcot_lift.smt.reader import read_term
 from vcot_lift.verus.toolchain import find_z3
 

@@ -5,7 +5,7 @@ from model_server import ModelServer, reply
 from spec_logs import NEEDLE, stored_log
 
 from vcot_lift.model.client import Model
-from vcot_lift.smt.solver import Solver
+from vcot_lift.solve.session import Solver
 from vcot_lift.spec import adversaries
 from vcot_lift.spec.engine import Condition, Contract, Engine, why_no_output
 from vcot_lift.spec.harness import Failure

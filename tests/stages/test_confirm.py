@@ -2,7 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import vcot_lift
-from vcot_lift.stages import draft
+from vcot_lift.lifting import result as draft
 
 CLAMP = Path(__file__).parents[2] / "fixtures/clamp.rs"
 

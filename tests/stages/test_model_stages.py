@@ -25,10 +25,10 @@ from model_server import KEY, ModelServer, cut_stream, failure, reply
 from program import cli
 
 import vcot_lift
-from vcot_lift.stages.choice import Contest
-from vcot_lift.stages.desk import Desk
-from vcot_lift.stages.driver import Stages, drive
-from vcot_lift.stages.improve import improve
+from vcot_lift.refine.contest import Contest
+from vcot_lift.refine.assignment import Desk
+from vcot_lift.refine.rounds import Stages, drive
+from vcot_lift.refine.refinement import improve
 
 CHECKED_AND_PRUNED = {"Proposal", "Mapping", "Cuts"}
 _made = []

@@ -2,9 +2,9 @@
 
 import pytest
 
-from vcot_lift.stages.digest import listing
-from vcot_lift.stages.pieces import Lifted, Piece, Target, compose
-from vcot_lift.stages.proposal import Insertion, Misplaced, piece_of
+from vcot_lift.refine.digest import listing
+from vcot_lift.refine.versions import Lifted, Piece, Target, compose
+from vcot_lift.refine.proposal import Insertion, Misplaced, piece_of
 from vcot_lift.verus.gate import check_tokens
 from vcot_lift.verus.syntax import Source
 

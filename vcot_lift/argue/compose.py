@@ -67,7 +67,9 @@ class Composer:
         whole = implies(ahead, evidence.obligation.goal)
         goal = self._namer.name(whole) or boxes.plain(whole)
         checked = worded.then(lambda steps: replay.reach(goal, steps, context)[0]).map(without_idle_choices)
-        return checked.map(lambda s: self._outline(goal, s, allowance)) if detail is Detail.OUTLINE else checked
+        return (
+            checked.map(lambda s: self._outline(goal, s, allowance)) if detail is Detail.OUTLINE else checked
+        )
 
     def _is_spelled_out(self) -> bool:
         """Whether the leap is small and made from what the author wrote, so that steps would repeat it."""
@@ -89,7 +91,9 @@ class Composer:
         def tidied(steps: Steps) -> Steps:
             if len(evidence.facts) <= OPAQUE_ABOVE:
                 witnesses = (step for step in walk(steps) if isinstance(step, Assert) and step.is_witness)
-                steps = without(steps, [w for w in witnesses if knowledge.has_example(w.facts[0], self.point)])
+                steps = without(
+                    steps, [w for w in witnesses if knowledge.has_example(w.facts[0], self.point)]
+                )
             steps = without_idle_choices(steps)
             return merged(steps, knowledge.boxes.is_integer) if merge else steps
 
@@ -136,7 +140,9 @@ class Composer:
         evidence, boxes = self.evidence, self.knowledge.boxes
         for namer, claim in self._spellings() if is_self_contained(argued) else ():
             steps = merged(named(argued, namer, evidence, lambda *_: False).steps, boxes.is_integer)
-            guards = filter(None, (namer.name(guard) for clause in evidence.clauses for guard in clause.guards))
+            guards = filter(
+                None, (namer.name(guard) for clause in evidence.clauses for guard in clause.guards)
+            )
             replay = Replay(self.knowledge.prover, boxes)
             if call := as_lemma(claim, steps, list(guards), self._here, self._nowhere, replay):
                 return call

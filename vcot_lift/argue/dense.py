@@ -7,22 +7,24 @@ from dataclasses import replace
 
 from vcot_lift.argue.evidence import Evidence
 from vcot_lift.argue.facts import hides_quantifier, meaningful
+from vcot_lift.argue.linear import as_inequality
 from vcot_lift.argue.quantifiers import Occurrence, quantifiers_in
 from vcot_lift.argue.steps import Assert, Cases, Forall, Step, Steps
 from vcot_lift.encoding.boxes import Boxes
-from vcot_lift.argue.linear import as_inequality
-from vcot_lift.vc.naming import Namer
 from vcot_lift.encoding.definitions import precondition
 from vcot_lift.encoding.quantifier_ids import defined_function, skolem
 from vcot_lift.encoding.symbols import RANGES, is_fuelled, is_of_library, is_precondition
-from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.smt.terms import Term, conjoin, conjuncts, instantiate, negate, split_implication, subterms
+from vcot_lift.solve.hypotheses import Hypotheses
+from vcot_lift.vc.naming import Namer
 
 _MOST = 8  # for one obligation; Z3 derives many bounds that say nearly the same
 _REASONING = ("th-lemma", "lemma", "unit-resolution")
 
 
-def background(evidence: Evidence, namer: Namer, boxes: Boxes, here: Hypotheses, nowhere: Hypotheses) -> Steps:
+def background(
+    evidence: Evidence, namer: Namer, boxes: Boxes, here: Hypotheses, nowhere: Hypotheses
+) -> Steps:
     """What the proof derives without essential facts, if it holds here and does not hold everywhere."""
     goal, log = evidence.obligation.goal, evidence.obligation.query.log
     assumed = {namer.name(part) for premise in evidence.obligation.path for part in conjuncts(premise.term)}

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from vcot_lift.encoding.quantifier_ids import of_our_step
 from vcot_lift.argue.facts import (
     FLAG,
     Clause,
@@ -21,12 +20,15 @@ from vcot_lift.argue.facts import (
     meaningful,
 )
 from vcot_lift.argue.quantifiers import Occurrence, Quantifiers, Witness
-from vcot_lift.vc.naming import Namer
-from vcot_lift.vc.points import Point
-from vcot_lift.encoding.symbols import is_choice, is_postcondition, is_reassigned_or_local, is_temporary, sort_of_unknown
-from vcot_lift.solve.derivation import Derivation
-from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.encoding.lowering import Join, Obligation, Route, assumptions
+from vcot_lift.encoding.quantifier_ids import of_our_step
+from vcot_lift.encoding.symbols import (
+    is_choice,
+    is_postcondition,
+    is_reassigned_or_local,
+    is_temporary,
+    sort_of_unknown,
+)
 from vcot_lift.smt.terms import (
     Binder,
     Term,
@@ -40,6 +42,10 @@ from vcot_lift.smt.terms import (
     substitute,
     subterms,
 )
+from vcot_lift.solve.derivation import Derivation
+from vcot_lift.solve.hypotheses import Hypotheses
+from vcot_lift.vc.naming import Namer
+from vcot_lift.vc.points import Point
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +69,12 @@ class Evidence:
     ) -> None:
         self.obligation, self.derivation = obligation, derivation
         quantifiers = Quantifiers(obligation, derivation, numbers, known)
-        instances = ((qid, inference, *quantifiers.instance(qid, inference)) for qid, inference in derivation.counted)
-        self.facts = [Fact(qid, inference, o, values, reason(qid, o)) for qid, inference, o, values in instances]
+        instances = (
+            (qid, inference, *quantifiers.instance(qid, inference)) for qid, inference in derivation.counted
+        )
+        self.facts = [
+            Fact(qid, inference, o, values, reason(qid, o)) for qid, inference, o, values in instances
+        ]
         found = [fact.occurrence for fact in self.facts if fact.occurrence]
         found += [witness.occurrence for witness in quantifiers.witnesses if witness.occurrence]
         self.sorts = {name: sort for witness in quantifiers.witnesses for name, sort in _sorts(witness)}
@@ -253,11 +263,7 @@ def _needs_flag(occurrence: Occurrence) -> bool:
 
 def _sorts(witness: Witness) -> list[tuple[str, str]]:
     binder = witness.occurrence and witness.occurrence.formula.binder
-    variables = (
-        binder.variables
-        if binder
-        else [(name, sort_of_unknown(name)) for name in witness.skolems]
-    )
+    variables = binder.variables if binder else [(name, sort_of_unknown(name)) for name in witness.skolems]
     return [(witness.constant(name).op, sort) for name, sort in variables]
 
 

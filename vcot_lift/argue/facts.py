@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from vcot_lift.encoding.symbols import is_encoding
 from vcot_lift.argue.quantifiers import Occurrence
-from vcot_lift.vc.points import Point
-from vcot_lift.solve.proof import Inference
+from vcot_lift.encoding.symbols import is_encoding
 from vcot_lift.smt.terms import Term, conjuncts, implies, split_implication, subterms
+from vcot_lift.solve.proof import Inference
+from vcot_lift.vc.points import Point
 
 FLAG = "holds?"
 OUT_OF_TIME = "the time ran out"

@@ -13,10 +13,10 @@ from vcot_lift.argue.evidence import Binding, Evidence
 from vcot_lift.argue.facts import FLAG, NAMELESS, RESTATED, Clause, Fact, meaningful
 from vcot_lift.argue.splits import Splitter
 from vcot_lift.argue.steps import Argument, Assert, Cases, Choose, Forall, Steps, in_cases, terms_of
-from vcot_lift.vc.naming import Namer
+from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, negate, split_implication, subterms
 from vcot_lift.solve.derivation import OPAQUE_ABOVE
 from vcot_lift.solve.hypotheses import Hypotheses
-from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, negate, split_implication, subterms
+from vcot_lift.vc.naming import Namer
 
 _Proved = tuple[Argument, Term]  # steps, and what they establish
 
@@ -52,7 +52,9 @@ class Arguer:
         mentioned = self._witnesses.intersection(subterms(self._evidence.unflagged(term)))
         return frozenset(mentioned.difference(term.variables))
 
-    def _prove(self, goal: Term, known: Hypotheses, lemmas: list[Binding], anyhow: bool = False) -> Argument | None:
+    def _prove(
+        self, goal: Term, known: Hypotheses, lemmas: list[Binding], anyhow: bool = False
+    ) -> Argument | None:
         """Steps that lead to `goal`, or None. `anyhow` settles for steps that lead only part of the way."""
         choices = []
         for choice in self._evidence.choices:
@@ -65,11 +67,15 @@ class Arguer:
         core = known.needed(goal, clauses)
         proved, start = Argument(), known
         if core is None and ready:
-            proved, known = self._lemmas(goal, known, ready, [lemma for lemma in lemmas if lemma not in ready])
+            proved, known = self._lemmas(
+                goal, known, ready, [lemma for lemma in lemmas if lemma not in ready]
+            )
             core = known.needed(goal, clauses)
         if core is None and not anyhow:
             return None
-        whole = proved + self._conclude(goal, known, clauses if core is None else core, alone=not proved.steps)
+        whole = proved + self._conclude(
+            goal, known, clauses if core is None else core, alone=not proved.steps
+        )
         early = self._independent(whole.steps, start) if proved.steps else []
         steps = (*early, *(step for step in whole.steps if step not in early))
         for choice in reversed(choices):
@@ -99,7 +105,12 @@ class Arguer:
         return host if host and self._namer.name(host) not in restated else None
 
     def _lemma(
-        self, host: Term | Binding, members: list[Binding], inner: list[Binding], goal: Term, known: Hypotheses
+        self,
+        host: Term | Binding,
+        members: list[Binding],
+        inner: list[Binding],
+        goal: Term,
+        known: Hypotheses,
     ) -> _Proved | None:
         for conditions in self._attempts(members[0], goal):
             case = known.in_case(*conditions)
@@ -117,7 +128,9 @@ class Arguer:
         # The predicate may not hold, or not always, though a quantifier in it does.
         alone = list(filter(None, (self._lemma(member, [member], inner, goal, known) for member in members)))
         return (
-            (sum((own for own, _ in alone), Argument()), conjoin(claim for _, claim in alone)) if alone else None
+            (sum((own for own, _ in alone), Argument()), conjoin(claim for _, claim in alone))
+            if alone
+            else None
         )
 
     def _attempts(self, lemma: Binding, goal: Term) -> list[tuple[Term, ...]]:
@@ -181,7 +194,9 @@ class Arguer:
         hidden = known.knowing(clause for clause in clauses if clause not in shown)
         return Argument(Splitter(goal, self._writable).steps(shown, hidden), dropped)
 
-    def _restated(self, goal: Term, known: Hypotheses, shown: list[Clause], core: list[Clause]) -> Fact | None:
+    def _restated(
+        self, goal: Term, known: Hypotheses, shown: list[Clause], core: list[Clause]
+    ) -> Fact | None:
         """The fact whose step the goal is: its one fact, or that of a small step of the author's."""
         facts = dict.fromkeys(clause.fact for clause in shown)
         is_step = self._small and self._evidence.obligation.is_assertion

@@ -10,19 +10,19 @@ from vcot_lift.argue.evidence import Evidence
 from vcot_lift.argue.facts import Fact
 from vcot_lift.argue.reasons import reason_for
 from vcot_lift.argue.steps import Call, Placed, chosen_in, known_after
-from vcot_lift.vc.abbreviations import Abbreviations
 from vcot_lift.encoding.boxes import Boxes
+from vcot_lift.encoding.definitions import postcondition
+from vcot_lift.encoding.lowering import Join, Obligation, Premise, Route, assumptions
+from vcot_lift.encoding.symbols import ADD, holds_in_any_lemma, is_next_item, is_spec_function, is_temporary
+from vcot_lift.smt.terms import Term, anonymous, conjoin, conjuncts, disjoin, substitute, subterms
+from vcot_lift.solve.context import Context
+from vcot_lift.solve.derivation import Derivation
+from vcot_lift.solve.hypotheses import Hypotheses
+from vcot_lift.solve.prover import Prover
+from vcot_lift.vc.abbreviations import Abbreviations
 from vcot_lift.vc.naming import Namer
 from vcot_lift.vc.points import Point
 from vcot_lift.vc.program import QueryVc
-from vcot_lift.encoding.symbols import ADD, holds_in_any_lemma, is_next_item, is_spec_function, is_temporary
-from vcot_lift.encoding.definitions import postcondition
-from vcot_lift.solve.derivation import Derivation
-from vcot_lift.solve.prover import Prover
-from vcot_lift.solve.hypotheses import Hypotheses
-from vcot_lift.solve.context import Context
-from vcot_lift.encoding.lowering import Join, Obligation, Premise, Route, assumptions
-from vcot_lift.smt.terms import Term, anonymous, conjoin, conjuncts, disjoin, substitute, subterms
 from vcot_lift.verus.gaps import Gap, Room, enclosing
 
 
@@ -41,7 +41,9 @@ class Knowledge:
         return Abbreviations(self._query, self.boxes)
 
     def evidence(self, obligation: Obligation, derivation: Derivation, context: Context) -> Evidence:
-        evidence = Evidence(obligation, derivation, Hypotheses(self.prover, context), self._numbers, self._reason)
+        evidence = Evidence(
+            obligation, derivation, Hypotheses(self.prover, context), self._numbers, self._reason
+        )
         self.boxes.declare(evidence.sorts)
         return evidence
 

@@ -9,14 +9,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vcot_lift.encoding.types import Type, type_arguments
 from vcot_lift.argue.replay import Replay
 from vcot_lift.argue.steps import Call, Forall, Steps, walk
 from vcot_lift.encoding.boxes import Boxes
-from vcot_lift.encoding.symbols import has_witness, is_bound, item_name, is_logic, is_of_collections, is_parameter
+from vcot_lift.encoding.symbols import (
+    has_witness,
+    is_bound,
+    is_logic,
+    is_of_collections,
+    is_parameter,
+    item_name,
+)
+from vcot_lift.encoding.types import Type, type_arguments
+from vcot_lift.smt.terms import Term, match, substitute, subterms
 from vcot_lift.solve.derivation import OPAQUE_ABOVE
 from vcot_lift.solve.hypotheses import Hypotheses
-from vcot_lift.smt.terms import Term, match, substitute, subterms
 
 _BOUNDS = ("<", "<=", ">", ">=")
 _SHORTEST = 4  # steps; fewer read better where they are used
@@ -35,7 +42,11 @@ def as_lemma(
     """A call that proves `claim` by `steps`. `nowhere` knows only the types of the program's values."""
     boxes = replay.boxes
     parameters = tuple(dict.fromkeys(_program_values(claim, boxes)))
-    if claim.args[-1] is claim.args[-2] or len(parameters) > _MOST_PARAMETERS or not _has_plain_types(claim, boxes):
+    if (
+        claim.args[-1] is claim.args[-2]
+        or len(parameters) > _MOST_PARAMETERS
+        or not _has_plain_types(claim, boxes)
+    ):
         return None
 
     def is_general(term: Term) -> bool:

@@ -42,5 +42,7 @@ def _sum(weights: dict[Term | None, int], sign: int) -> Term:
     for term, weight in sorted(weights.items(), key=lambda pair: pair[0] is None):
         if weight * sign > 0:
             factor = Term(str(abs(weight)))
-            parts.append(factor if term is None else term if abs(weight) == 1 else Term(MULTIPLY, factor, term))
+            parts.append(
+                factor if term is None else term if abs(weight) == 1 else Term(MULTIPLY, factor, term)
+            )
     return reduce(lambda left, right: Term(ADD, left, right), parts) if parts else Term("0")

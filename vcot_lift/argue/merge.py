@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from vcot_lift.argue.steps import Assert, Cases, Step, Steps
-from vcot_lift.solve.derivation import OPAQUE_ABOVE
 from vcot_lift.smt.terms import Term, conjoin, conjuncts
+from vcot_lift.solve.derivation import OPAQUE_ABOVE
 
 _MOST_FACTS = OPAQUE_ABOVE - 1  # leaves room for one detour in Z3's search
 

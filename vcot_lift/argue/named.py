@@ -7,7 +7,18 @@ from dataclasses import replace
 
 from vcot_lift.argue.evidence import Evidence
 from vcot_lift.argue.facts import NAMELESS, RESTATED, Fate, Status, meaningful
-from vcot_lift.argue.steps import Argument, Assert, Cases, Choose, Forall, Step, Steps, dropping, in_cases, terms_of
+from vcot_lift.argue.steps import (
+    Argument,
+    Assert,
+    Cases,
+    Choose,
+    Forall,
+    Step,
+    Steps,
+    dropping,
+    in_cases,
+    terms_of,
+)
 from vcot_lift.smt.terms import Term, conjuncts, negate, split_implication
 from vcot_lift.vc.naming import Namer
 

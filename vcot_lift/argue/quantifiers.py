@@ -11,13 +11,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from vcot_lift.encoding import quantifier_ids
-from vcot_lift.encoding.symbols import BOX_BOOL, EXTENSIONALLY_EQUAL, HAS_TYPE, UNBOX_BOOL, has_witness, is_choice, witness_for
 from vcot_lift.encoding.definitions import postcondition
-from vcot_lift.solve.derivation import Derivation
-from vcot_lift.solve.proof import Inference
-from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.encoding.lowering import Assume, Obligation, assumptions
+from vcot_lift.encoding.symbols import (
+    BOX_BOOL,
+    EXTENSIONALLY_EQUAL,
+    HAS_TYPE,
+    UNBOX_BOOL,
+    has_witness,
+    is_choice,
+    witness_for,
+)
 from vcot_lift.smt.terms import Term, conjoin, conjuncts, instantiate, negate, rewrite, substitute, subterms
+from vcot_lift.solve.derivation import Derivation
+from vcot_lift.solve.hypotheses import Hypotheses
+from vcot_lift.solve.proof import Inference
 
 
 @dataclass(frozen=True)
@@ -203,7 +211,12 @@ class Quantifiers:
 
     @cached_property
     def _unnamed(self) -> list[Inference]:
-        return [i for qid, found in self._derivation.instantiations.items() if quantifier_ids.is_made_up(qid) for i in found]
+        return [
+            i
+            for qid, found in self._derivation.instantiations.items()
+            if quantifier_ids.is_made_up(qid)
+            for i in found
+        ]
 
     def _skolemised(self, witness: Witness) -> Sequence[Term]:
         """Terms that tell which copy of a quantifier the witness belongs to."""

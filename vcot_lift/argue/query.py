@@ -47,6 +47,7 @@ class Chain:
     wordings: Mapping[Fact, Wording] = field(default_factory=dict, repr=False)  # of those that have names
     skipped: str = ""  # why it has no steps, if it should have
     crash: Crashed | None = None
+    is_bug: bool = False  # it was skipped for a fault of ours
     withdrawn: int = 0  # steps
 
     @property
@@ -99,7 +100,7 @@ def argue_query(
             except VcotError:
                 raise
             except Exception as bug:
-                chain = replace(chain, skipped=contained(bug))
+                chain = replace(chain, skipped=contained(bug), is_bug=True)
             arguer.knowledge.record(chain.placed)
             chains.append(chain)
     return chains
@@ -140,14 +141,18 @@ class _QueryArguer:
         point = body.point(obligation) if body and not self.vc.query.log.backend else None
         if point is None:
             why = self._why_no_point()
-            facts = self._fates(evidence, dict.fromkeys(evidence.facts, Fate(Status.MISSING, why)), evidence.known)
+            facts = self._fates(
+                evidence, dict.fromkeys(evidence.facts, Fate(Status.MISSING, why)), evidence.known
+            )
             missing = any(fate.status is Status.MISSING for fate in facts.values())
             return replace(chain, facts=facts, skipped=why if missing else "")
         if self.opaque_only and derivation.leap <= OPAQUE_ABOVE:
             chain = replace(chain, facts=dict.fromkeys(evidence.facts, _NOT_IN_OUTLINE))
         elif evidence.facts or self.detail is Detail.FULL:
             chain = self._placed(chain, evidence, point)
-        worded = ((fact, evidence.wording(fact, point, self.knowledge.namer(point))) for fact in evidence.facts)
+        worded = (
+            (fact, evidence.wording(fact, point, self.knowledge.namer(point))) for fact in evidence.facts
+        )
         return replace(chain, wordings={fact: wording for fact, wording in worded if wording})
 
     def _why_no_point(self) -> str:
@@ -190,7 +195,9 @@ class _QueryArguer:
             if fact.occurrence is None:
                 fate = _NOT_FOUND
             elif lifted.assuming(proved).proves([evidence.whole(fact)]):
-                return RESTATED if evidence.known.assuming(proved).proves([evidence.whole(fact)]) else _COVERED
+                return (
+                    RESTATED if evidence.known.assuming(proved).proves([evidence.whole(fact)]) else _COVERED
+                )
             elif fate is None:
                 return _NOT_IN_OUTLINE if self.detail is Detail.OUTLINE else _DETOUR
             return _ITERATOR if any(map(is_of_iterators, subterms(*fact.values))) else fate

@@ -2,9 +2,9 @@
 
 from vcot_lift.argue.facts import Reason
 from vcot_lift.argue.quantifiers import Occurrence
-from vcot_lift.vc.points import Body
-from vcot_lift.encoding.sites import Anchor
 from vcot_lift.encoding.log import Log, Section
+from vcot_lift.encoding.sites import Anchor
+from vcot_lift.vc.points import Body
 
 
 def reason_for(log: Log, body: Body | None, qid: str, occurrence: Occurrence | None) -> Reason:

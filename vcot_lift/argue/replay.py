@@ -7,7 +7,18 @@ from dataclasses import replace
 
 from vcot_lift.argue.facts import Fate, Status
 from vcot_lift.argue.steps import (
-    Argument, Assert, Cases, Choose, Forall, Step, Steps, bound_by, chosen_in, dropping, in_cases, known_after,
+    Argument,
+    Assert,
+    Cases,
+    Choose,
+    Forall,
+    Step,
+    Steps,
+    bound_by,
+    chosen_in,
+    dropping,
+    in_cases,
+    known_after,
 )
 from vcot_lift.encoding.boxes import Boxes
 from vcot_lift.smt.terms import Term, negate, split_implication
@@ -42,7 +53,9 @@ class Replay:
             return Argument((step,))
         if isinstance(step, Cases):
             then = self.check(step.body, context.assuming([boxed(step.claim)]))
-            return in_cases(step.claim, then, self.check(step.otherwise, context.assuming([boxed(negate(step.claim))])))
+            return in_cases(
+                step.claim, then, self.check(step.otherwise, context.assuming([boxed(negate(step.claim))]))
+            )
         premises, goal = split_implication(step.claim.body) if isinstance(step, Forall) else ([], step.claim)
         inside = context.declaring(bound_by(step)).assuming(map(boxed, premises))
         parts = step.parts if isinstance(step, Assert) else ()
@@ -67,7 +80,9 @@ class Replay:
             checked = replace(checked, steps=checked.steps[:-1])
             before = self.after(checked.steps, context)
             then = self._ending_in(goal, split.body, split.claim, before)
-            checked += in_cases(split.claim, then, self._ending_in(goal, split.otherwise, negate(split.claim), before))
+            checked += in_cases(
+                split.claim, then, self._ending_in(goal, split.otherwise, negate(split.claim), before)
+            )
             derivation = self._prove(goal, checked, context)
         may_refine = refine and self._refinements < _MOST_REFINEMENTS
         if may_refine and self._refine and derivation and derivation.leap > OPAQUE_ABOVE:

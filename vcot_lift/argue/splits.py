@@ -9,8 +9,8 @@ from itertools import groupby
 
 from vcot_lift.argue.facts import Clause, meaningful
 from vcot_lift.argue.steps import Assert, Step, Steps, cases
-from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.smt.terms import Term, conjoin, implies, negate
+from vcot_lift.solve.hypotheses import Hypotheses
 
 _DEEPEST = 4
 

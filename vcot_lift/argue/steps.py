@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from vcot_lift.argue.facts import Clause, Fact, Fate
-from vcot_lift.vc.points import Point
 from vcot_lift.smt.terms import (
     Term,
     conjoin,
@@ -19,6 +18,7 @@ from vcot_lift.smt.terms import (
     split_implication,
     subterms,
 )
+from vcot_lift.vc.points import Point
 
 
 @dataclass(frozen=True, eq=False)

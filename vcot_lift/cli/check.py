@@ -13,7 +13,7 @@ from vcot_lift.cli.common import JsonOption, TimeoutOption, VerusOption, print_j
 from vcot_lift.errors import Refused
 
 if TYPE_CHECKING:
-    from vcot_lift.stages.compare import Checked
+    from vcot_lift.coverage.check import Checked
 
 
 def check(
@@ -28,10 +28,10 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Check that only proof was added, and how complete it is. Exits 0 if the gate passes."""
-    from vcot_lift.stages import compare
+    from vcot_lift.coverage import check as coverage
 
     with progress(f"Checking {candidate}"):
-        checked = compare.check(
+        checked = coverage.check(
             original, candidate, crate=crate, verus=verus, verus_args=verus_args(context), timeout=timeout
         )
     if as_json:

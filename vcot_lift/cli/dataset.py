@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vcot_lift.chain.detail import Detail
+from vcot_lift.argue.detail import Detail
 from vcot_lift.cli.common import (
     BaseUrlOption,
     BudgetOption,

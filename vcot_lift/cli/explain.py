@@ -80,7 +80,7 @@ def trim(
 ) -> None:
     """Remove the hints that the proof can spare. They are assertions, invariants, calls and reveals."""
     from vcot_lift.explain import start
-    from vcot_lift.stages import output as outputs
+    from vcot_lift.lifting import output as outputs
 
     check_diff(diff, output, as_json)
     inputs = guarded(file, output=output)

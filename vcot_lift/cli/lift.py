@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vcot_lift.chain.detail import Detail
+from vcot_lift.argue.detail import Detail
 from vcot_lift.cli.common import (
     BaseUrlOption,
     BudgetOption,
@@ -29,8 +29,8 @@ from vcot_lift.errors import BadInput, ToolFailure
 from vcot_lift.model.settings import MAX_TOKENS, ROUNDS
 
 if TYPE_CHECKING:
-    from vcot_lift.stages.pipeline import Lift
-    from vcot_lift.stages.report import Summary
+    from vcot_lift.lifting.pipeline import Lift
+    from vcot_lift.lifting.records import Summary
 
 ProgramArgument = Annotated[
     Path,
@@ -79,8 +79,8 @@ def lift(
     as_json: JsonOption = False,
 ) -> None:
     """Write out Z3's reasoning as steps that Verus accepts."""
-    from vcot_lift.stages import output as outputs
-    from vcot_lift.stages import start
+    from vcot_lift import api
+    from vcot_lift.lifting import output as outputs
 
     check_diff(diff, output, as_json)
     inputs = guarded(file, report, transcript, output=output)
@@ -90,7 +90,7 @@ def lift(
             raise BadInput("--transcript needs the id of a model")
         settings = replace(settings, transcript=transcript)
     with progress("Lifting") as update:
-        lifted = start.lift(
+        lifted = api.lift(
             file,
             detail=detail,
             functions=function or (),
@@ -102,7 +102,7 @@ def lift(
             model=settings,
             rounds=rounds,
             remeasure=bool(report or as_json),
-            cache=cache and not (report or as_json),
+            cache=cache,
         )
     if report:
         outputs.write_report(lifted, report, inputs)
@@ -119,11 +119,11 @@ def lift(
 
 def demo(verus: VerusOption = None, as_json: JsonOption = False) -> None:
     """Lift a small program that comes with vcot-lift. It works without Verus."""
-    from vcot_lift.stages import output as outputs
-    from vcot_lift.stages.demo import demo
+    from vcot_lift import api
+    from vcot_lift.lifting import output as outputs
 
     with progress("Lifting"):
-        lifted = demo(verus=verus)
+        lifted = api.demo(verus=verus)
     if as_json:
         print_json(outputs.as_record(lifted))
     else:
@@ -144,8 +144,8 @@ def _describe(lifted: Lift) -> str:
     ]
     if summary.skipped:
         lines.append(f"  obligations skipped: {summary.skipped} (--report says why)")
-    if lifted.improved:
-        record = lifted.improved.record
+    lines += [f"  warning: {warning}" for warning in lifted.report.warnings]
+    if record := lifted.report.model:
         won = sum(choice.chosen == "model" for choice in record.choices)
         lines += [
             f"  functions lifted by {record.id}: {won} of {len(record.choices)}",
@@ -164,10 +164,10 @@ def capture(
     as_json: JsonOption = False,
 ) -> None:
     """Store what a lift needs, for use without Verus. It is kept beside the program."""
-    from vcot_lift.stages import start
+    from vcot_lift import api
 
     with progress(f"Verifying {file}"):
-        stored = start.capture(file, verus=verus, verus_args=verus_args(context), timeout=timeout)
+        stored = api.capture(file, verus=verus, verus_args=verus_args(context), timeout=timeout)
     if as_json:
         print_json({"capture": str(stored)})
     else:

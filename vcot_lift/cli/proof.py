@@ -24,9 +24,9 @@ def proof(
     from dataclasses import asdict
 
     from vcot_lift.outputs import Inputs
-    from vcot_lift.proof import graph
-    from vcot_lift.proof.load import read_proof_file
-    from vcot_lift.proof.rules import CATEGORIES, tier
+    from vcot_lift.solve import dag as graph
+    from vcot_lift.solve.load import read_proof_file
+    from vcot_lift.solve.rules import CATEGORIES, tier
 
     writers = {".json": graph.to_json, ".dot": graph.to_dot, ".gv": graph.to_dot}
     if dag and dag.suffix not in writers:

@@ -10,14 +10,14 @@ from os import PathLike
 from pathlib import Path
 
 from vcot_lift.argue.chains import build_chains
-from vcot_lift.vc.program import Program
+from vcot_lift.coverage.completeness import Completeness, fact_ids, verdicts
+from vcot_lift.coverage.cover import Coverage, cover
 from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
+from vcot_lift.render.writer import describe
 from vcot_lift.solve.derivation import is_opaque
 from vcot_lift.solve.session import Solver
-from vcot_lift.coverage.cover import Coverage, cover
-from vcot_lift.render.writer import describe
-from vcot_lift.coverage.completeness import Completeness, fact_ids, verdicts
+from vcot_lift.vc.program import Program
 from vcot_lift.verus import gate
 from vcot_lift.verus.capture import FIRST_RUN_SECONDS, LOGS, Capture, recording, rerun_seconds
 from vcot_lift.verus.run import Crate, Run, start_verus

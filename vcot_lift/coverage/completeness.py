@@ -6,8 +6,8 @@ from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from vcot_lift.argue.facts import Fact
 from vcot_lift.argue.chains import Chains
+from vcot_lift.argue.facts import Fact
 from vcot_lift.solve.abstraction import uses
 from vcot_lift.solve.rules import Category
 
@@ -53,7 +53,9 @@ def fact_ids(chains: Chains) -> dict[Fact, int]:
     return {fact: n for n, fact in enumerate(f for own in chains.values() for c in own for f in c.facts)}
 
 
-def verdicts(chains: Chains, covered: Container[Fact], among: Container[Fact] | None = None) -> list[Completeness]:
+def verdicts(
+    chains: Chains, covered: Container[Fact], among: Container[Fact] | None = None
+) -> list[Completeness]:
     """About all the unstated facts of a program's chains, or only those `among` some."""
     ids = fact_ids(chains)
     unstated = {

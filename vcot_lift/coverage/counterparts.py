@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 
-from vcot_lift.encoding.symbols import without_serial
 from vcot_lift.argue.query import Chain
 from vcot_lift.encoding.lowering import Assume, Obligation, assumptions
+from vcot_lift.encoding.symbols import without_serial
 from vcot_lift.smt.terms import Term, rewrite
 
 

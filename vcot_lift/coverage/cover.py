@@ -9,25 +9,25 @@ test to each instance where it is used, and the fact is covered once no proof le
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from vcot_lift.argue.chains import Chains, build_chains
 from vcot_lift.argue.detail import Detail
 from vcot_lift.argue.facts import Fact, Status, clauses_of
 from vcot_lift.argue.query import Chain
-from vcot_lift.vc.program import FunctionVc, Program
-from vcot_lift.solve.derivation import is_opaque
-from vcot_lift.solve.prover import Prover
-from vcot_lift.solve.context import Context
+from vcot_lift.coverage.counterparts import Correspondence, counterparts, shape
 from vcot_lift.encoding.log import Query
 from vcot_lift.encoding.lowering import Assume, Obligation, assumptions
-from vcot_lift.solve.process import Crashed, Rejected
-from vcot_lift.solve.session import OutOfTime, Solver
 from vcot_lift.encoding.symbols import has_witness, is_postcondition
 from vcot_lift.smt.terms import Term, conjoin, instantiate
-from vcot_lift.coverage.counterparts import Correspondence, counterparts, shape
+from vcot_lift.solve.context import Context
+from vcot_lift.solve.derivation import is_opaque
+from vcot_lift.solve.process import Crashed, Rejected
+from vcot_lift.solve.prover import Prover
+from vcot_lift.solve.session import OutOfTime, Solver
+from vcot_lift.vc.program import FunctionVc, Program
 from vcot_lift.verus.lexer import leaves
 
 
@@ -95,7 +95,9 @@ def _called(function: FunctionVc | None, lemmas: Chains) -> list[Chain]:
     callers = [function] if function else []
     for caller in callers:  # grows as lemmas are found
         names = {token.text for token in leaves(caller.syntax.nodes)} if caller.syntax else set()
-        callers += [lemma for lemma in lemmas if lemma not in callers and lemma.name.rpartition("::")[2] in names]
+        callers += [
+            lemma for lemma in lemmas if lemma not in callers and lemma.name.rpartition("::")[2] in names
+        ]
     return [chain for lemma in callers[1:] for chain in lemmas[lemma]]
 
 
@@ -160,7 +162,9 @@ class _FunctionCover(ExitStack):
             return frozenset()
         return _places(now, (assumed for position in core for assumed in holding[steps[position]]))
 
-    def _core(self, at: Chain, context: Context, claim: Term, premises: Sequence[Term] = ()) -> list[int] | None:
+    def _core(
+        self, at: Chain, context: Context, claim: Term, premises: Sequence[Term] = ()
+    ) -> list[int] | None:
         if (query := at.vc.query) not in self._provers:
             self._provers[query] = self.enter_context(Prover(self._solver, query))
         try:

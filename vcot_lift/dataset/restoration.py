@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from vcot_lift.chain.chains import build_chains
-from vcot_lift.chain.facts import Fact
-from vcot_lift.chain.lifter import Chain
-from vcot_lift.decompile.program import Program
-from vcot_lift.proof.prover import Prover
-from vcot_lift.smt.log import Query
-from vcot_lift.stages.counterparts import counterparts
-from vcot_lift.stages.cover import Coverage, Edition, by_function, cover_by_function, unstated
+from vcot_lift.argue.chains import build_chains
+from vcot_lift.argue.facts import Fact
+from vcot_lift.argue.query import Chain
+from vcot_lift.coverage.counterparts import counterparts
+from vcot_lift.coverage.cover import Coverage, Edition, by_function, cover_by_function, unstated
+from vcot_lift.encoding.log import Query
+from vcot_lift.solve.prover import Prover
+from vcot_lift.vc.program import Program
 from vcot_lift.verus.capture import Capture
 from vcot_lift.verus.run import Crate, Run, TimedOut
 

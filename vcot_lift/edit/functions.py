@@ -38,14 +38,20 @@ class FilePatch(Patch):
             patch, unwritten = patches[function], []
             for lemma in patch.lemmas:
                 if (key := (function.module, lemma.statement)) not in names:
-                    others = (name for n in count(2) if (name := f"{lemma.name}{n}") not in source.identifiers)
+                    others = (
+                        name for n in count(2) if (name := f"{lemma.name}{n}") not in source.identifiers
+                    )
                     taken = names.values()
-                    names[key] = next(n for n in others if n not in taken) if lemma.name in taken else lemma.name
+                    names[key] = (
+                        next(n for n in others if n not in taken) if lemma.name in taken else lemma.name
+                    )
                     unwritten.append(lemma)
                 self._renamed.setdefault(function, {})[lemma.name] = names[key]
             anchor = function.start if function.container is None else function.container
             own = [splice for lemma in unwritten for splice in before_item(source, anchor, lemma.lines)]
-            own += [s._replace(start=function.start + s.start, end=function.start + s.end) for s in patch.splices]
+            own += [
+                s._replace(start=function.start + s.start, end=function.start + s.end) for s in patch.splices
+            ]
             splices += [
                 Splice(start, end, self.renamed(function, text), None if owner is None else (function, owner))
                 for start, end, text, owner in own

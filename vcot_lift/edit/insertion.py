@@ -131,7 +131,10 @@ class _Editor:
         return _Insertion(offset, True, 0, 0, [*pieces, (self._newline * breaks + indent, None)])
 
     def _lines(self, lines: Sequence[Line], indent: str) -> list[tuple[str, object]]:
-        return [(self._newline + (indent + self._unit * depth) * bool(text) + text, owner) for depth, text, owner in lines]
+        return [
+            (self._newline + (indent + self._unit * depth) * bool(text) + text, owner)
+            for depth, text, owner in lines
+        ]
 
     def _indent_in(self, block: Block) -> str:
         first = block.statements[0].start if block.statements else block.start

@@ -61,7 +61,9 @@ def trial(folder: Path, source: Callable[[str], Source], patches: Mapping[str, P
             warns = said.level == "warning"
             spans = said.primary_first[:1] if warns else said.primary_first
             places: list[tuple[str, int, int | None]] = [(s.file, s.line, s.column) for s in spans]
-            found = objection(f"Verus reports: {said.message}", places, rendered=said.rendered, is_warning=warns)
+            found = objection(
+                f"Verus reports: {said.message}", places, rendered=said.rendered, is_warning=warns
+            )
             if found.owners or not warns:
                 yield found
 

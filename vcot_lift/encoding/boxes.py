@@ -6,8 +6,8 @@ so it has the shape of the source. Boxing it again gives what Verus will make of
 
 from collections.abc import Mapping
 
-from vcot_lift.encoding.symbols import is_fuelled, typed_accessor
 from vcot_lift.encoding.log import Log
+from vcot_lift.encoding.symbols import is_fuelled, typed_accessor
 from vcot_lift.smt.terms import PATTERN, Term, rewrite, subterms
 
 POLY = "Poly"

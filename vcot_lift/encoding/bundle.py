@@ -1,8 +1,10 @@
 """The logs of one Verus run, each read once."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
+from vcot_lift.errors import BadInput
+from vcot_lift.encoding.audit import Audit
 from vcot_lift.encoding.log import Log, Query, Section
 from vcot_lift.encoding.sst import Sst
 from vcot_lift.encoding.versions import require_supported
@@ -11,19 +13,27 @@ _SMT, _SST = ".smt2", "-sst.vir"
 
 
 class Logs:
-    def __init__(self, texts: Mapping[str, str], verus_version: str) -> None:
-        require_supported(verus_version)
-        self._texts = texts
+    def __init__(self, texts: Mapping[str, str], verus_version: str, verified: int) -> None:
+        """`verified` is how many queries Verus says that it verified."""
+        require_supported(verus_version, BadInput)
+        self._texts, self._version, self._verified = texts, verus_version, verified
         self._ssts: dict[str, Sst] = {}
+        self.audit = cache(lambda log: Audit(log, self.sst(log)))
 
     @cached_property
     def smt(self) -> list[Log]:
         return [Log(name, text) for name, text in self._texts.items() if name.endswith(_SMT)]
 
-    @property
+    @cached_property
     def queries(self) -> list[Query]:
         """Those that prove something."""
-        return [query for log in self.smt for query in log.queries if query.section is not Section.FOLLOW_UP]
+        found = [query for log in self.smt for query in log.queries if query.section is not Section.FOLLOW_UP]
+        if len(found) < self._verified:
+            raise BadInput(
+                f"Verus {self._version} says that it verified {self._verified} queries,"
+                f" and we can read only {len(found)} in its logs"
+            )
+        return found
 
     def sst(self, log: Log) -> Sst:
         """A log's name is its module's, with the function's added if the query has a prover of its own."""

@@ -41,6 +41,11 @@ def check_of(message: str) -> Check:
     return _CHECKS.get(message, Check.OTHER)
 
 
+def is_known(message: str) -> bool:
+    """Whether Verus words a check so of its own accord. The SST log holds the wording of the others."""
+    return message in _CHECKS or message.startswith(("cannot show ", "call to "))
+
+
 def claim_of(message: str) -> str:
     """What holds if Verus has no cause to say `message`, such as "no division by zero"."""
     if message in _CHECKS or not message:

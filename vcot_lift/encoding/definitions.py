@@ -1,8 +1,8 @@
 """Read back what Verus hid behind a generated symbol: a callee's postcondition, or a closure's body."""
 
-from vcot_lift.encoding.symbols import is_postcondition, is_precondition
-from vcot_lift.encoding.quantifier_ids import defining
 from vcot_lift.encoding.log import Log
+from vcot_lift.encoding.quantifier_ids import defining
+from vcot_lift.encoding.symbols import is_postcondition, is_precondition
 from vcot_lift.smt.reader import read_term
 from vcot_lift.smt.terms import Binder, Term, conjoin, conjuncts, instantiate, substitute
 

@@ -126,6 +126,7 @@ class Log:
         self.queries: list[Query] = []
         self.declarations: dict[str, Command] = {}
         self.closures: dict[str, str] = {}  # the axiom that defines each
+        self.ignored_options: list[str] = []  # those that we do not hand on to Z3
         self._axioms: dict[int, Term] = {}
         try:
             self._read(sexp.parse(text))
@@ -158,11 +159,17 @@ class Log:
                 continue  # after a failure Verus asks again, to find further errors
             elif operation == "check-sat":
                 at = position(span)
-                if section not in _ASKING or at is None or (local is None) != (self.backend is Backend.BIT_VECTOR):
+                if (
+                    section not in _ASKING
+                    or at is None
+                    or (local is None) != (self.backend is Backend.BIT_VECTOR)
+                ):
                     raise BadInput("a query lacks its heading, its place in the source or its `push`")
                 if local is None:
                     local, self.commands = [command.text for command in self.commands], []
-                self.queries.append(Query(self, section, owner, span, at, len(self.commands), local, messages, rlimit))
+                self.queries.append(
+                    Query(self, section, owner, span, at, len(self.commands), local, messages, rlimit)
+                )
                 checked = True
             elif operation == "set-option" and (limit := _RLIMIT.search(sexp.show(command))):
                 rlimit = int(limit[1])
@@ -178,7 +185,9 @@ class Log:
                     self.declarations[declared[1]] = Command(text, section, owner)
                 elif operation == "assert" and (closure := _CLOSURE.search(text)):
                     self.closures.setdefault(closure[1], text)
-            elif operation != "set-option":
+            elif operation == "set-option":
+                self.ignored_options += map(sexp.show, sexp.items(command)[1:2])
+            else:
                 raise BadInput(f"it has the unknown command `{operation}`")
         if local is not None and not checked:
             raise BadInput("it ends inside a query")
@@ -217,6 +226,11 @@ class Log:
                         accessors = {str(a): sexp.show(s) for a, s in map(sexp.items, fields)}
                         found[str(name)] = (str(sexp.items(sort)[0]), accessors)
         return found
+
+    @cached_property
+    def sorts(self) -> set[str]:
+        declared = (text for text, _, _ in self.commands if text.startswith("(declare-sort"))
+        return {text.split()[1] for text in declared} | {sort for sort, _ in self.constructors.values()}
 
     @cached_property
     def _signatures(self) -> dict[str, Signature]:

@@ -15,9 +15,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
-from vcot_lift.encoding.symbols import is_temporary
 from vcot_lift.encoding.checks import Check, check_of
 from vcot_lift.encoding.log import LABEL, Query, reading_log
+from vcot_lift.encoding.symbols import is_temporary
 from vcot_lift.smt.terms import FALSE, TRUE, Term, conjoin, disjoin
 
 _SWITCH = "%%switch_label%%"

@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 
 _SPAN = re.compile(r"(.*):(\d+):(\d+): (\d+):(\d+) \(#\d+\)")
+_QUERY_FILE = re.compile(rf"^;; {_SPAN.pattern}$", re.MULTILINE)
+_OUTSIDE_FOLDER = re.compile(r'(?:(?<=")|(?<=;; )|(?<=--> )|(?<=::: )|^)/[^"\n]*(?=/[^/"\n]+\.rs(?::\d|$))')
 
 
 class Position(NamedTuple):
@@ -30,3 +32,12 @@ class Position(NamedTuple):
 def position(span: str) -> Position | None:
     found = _SPAN.fullmatch(span.strip('"'))
     return found and Position(found[1], *map(int, found.groups()[1:]))
+
+
+def files_with_queries(log: str) -> set[str]:
+    return {file for file, *_ in _QUERY_FILE.findall(log)}
+
+
+def without_outside_folders(text: str) -> str:
+    """Places in libraries name the folders of the machine, and often its user."""
+    return _OUTSIDE_FOLDER.sub("", text)

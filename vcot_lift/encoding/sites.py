@@ -13,15 +13,15 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from enum import Enum, auto
 
-from vcot_lift.smt import sexp
+from vcot_lift.encoding.checks import MESSAGES, Check
 from vcot_lift.encoding.log import Query
 from vcot_lift.encoding.lowering import Assume, Obligation
-from vcot_lift.smt.sexp import Sexp
-from vcot_lift.encoding.checks import MESSAGES, Check
 from vcot_lift.encoding.positions import Position, position
 from vcot_lift.encoding.sst import fields, read_type, reading_sst, solver_name, unquoted, unspanned, variant
 from vcot_lift.encoding.symbols import base_name, is_postcondition, is_precondition, is_typing
 from vcot_lift.encoding.types import Type
+from vcot_lift.smt import sexp
+from vcot_lift.smt.sexp import Sexp
 
 _IDENTIFIER = re.compile(r'\(\s*VarIdent\s+"[^"]*"\s+\([^()]*\)\s*\)')
 _QUANTIFIER = re.compile(r"Bnd\s+Quant\s+\([^()]*\)\s+\(\s*\(")  # `assert .. by` makes one that binds nothing

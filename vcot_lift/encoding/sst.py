@@ -11,8 +11,8 @@ from functools import cache, cached_property
 from itertools import pairwise
 from typing import NoReturn
 
-from vcot_lift.encoding.types import UNKNOWN, Type
 from vcot_lift.encoding.positions import Position, position
+from vcot_lift.encoding.types import UNKNOWN, Type
 from vcot_lift.errors import BadInput
 from vcot_lift.smt import sexp
 from vcot_lift.smt.sexp import Sexp
@@ -68,6 +68,14 @@ class Sst:
             )
         return self._declarations.get(path)
 
+    def header(self, path: str) -> str:
+        """The text of a function's signature."""
+        return self._items.get(("FunctionSst", path), "").partition(":attrs")[0]
+
+    def definition(self, path: str) -> str:
+        """The text of a datatype."""
+        return self._items.get(("Datatype", path), "")
+
     def declared_at(self, path: str) -> Position | None:
         """Where a function's signature stands."""
         text = self._items.get(("FunctionSst", path))
@@ -86,12 +94,22 @@ class Sst:
         )
 
     @reading_sst
-    def check(self, function: str, span: str) -> dict[str, Sexp] | None:
-        """The fields of the body of the function, named as in the SMT log, that holds a query's span."""
+    def body(self, function: str, span: str) -> str:
+        """The signature and statements of the function, named as in the SMT log, that holds a query's span."""
         named = self._by_last_segment.get(function.rpartition("::")[2], [])
         text = next((text for text in named if f'"{span}"' in text), "")
-        body = text.partition(":exec_proof_check")[2].partition(":recommends_check")[0]
-        return None if body.strip() in ("", "None") else _Fields(fields(sexp.parse(body)[0]) | _header(text))
+        if not text:
+            return ""
+        header = text[text.index(":name") : text.index(":attrs")]
+        return f"(FunctionSst {header}{text[text.index(':exec_proof_check') : text.index(':recommends_check')]})"
+
+    @reading_sst
+    def check(self, function: str, span: str) -> dict[str, Sexp] | None:
+        """The fields of `body`, if Verus checks the function's statements."""
+        record = fields(sexp.parse(text)[0]) if (text := self.body(function, span)) else None
+        if record is None or record[":exec_proof_check"] == "None":
+            return None
+        return _Fields(fields(record[":exec_proof_check"]) | record)
 
     @cached_property
     def _by_last_segment(self) -> dict[str, list[str]]:

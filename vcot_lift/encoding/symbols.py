@@ -26,7 +26,16 @@ _OPERATORS = {
     "true", "false", "and", "or", "not", "=>", "=", "<", "<=", ">", ">=", "ite", "forall", "exists", PATTERN,
     HAS_TYPE, EXTENSIONALLY_EQUAL, "SZ", *LIMITS, *RANGES, *CASTS, *ARITHMETIC, *BITWISE,
 }  # fmt: skip
-_GENERATED = ("req%", "ens%", "fuel%", "tr_bound%", "proj%", "%%", "vstd!std_specs.iter.", "is-vstd!std_specs.iter.")
+_GENERATED = (
+    "req%",
+    "ens%",
+    "fuel%",
+    "tr_bound%",
+    "proj%",
+    "%%",
+    "vstd!std_specs.iter.",
+    "is-vstd!std_specs.iter.",
+)
 _ENCODING = (HAS_TYPE, "fuel_bool", "sized", "tr_bound%", "%%global_location_label%%")
 _MEMBER = re.compile(r"(is-)?(.+\.)/([^/]+)(?:/\??([^/]+))?")
 _VERSION = re.compile(r"(?<=!)@\d+$|(?<=@)\d+$")

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from vcot_lift.chain.chains import build_chains
+from vcot_lift.argue.chains import build_chains
+from vcot_lift.encoding.log import Query
 from vcot_lift.errors import BadInput
 from vcot_lift.explain import support
 from vcot_lift.explain.entries import Entries, Findings
@@ -16,9 +17,8 @@ from vcot_lift.explain.reading import read_proofs
 from vcot_lift.explain.records import Explanation
 from vcot_lift.explain.replay import Replay
 from vcot_lift.explain.verdicts import Judge
-from vcot_lift.proof.prover import Prover
-from vcot_lift.smt.log import Query
-from vcot_lift.stages.request import Request
+from vcot_lift.lifting.request import Request
+from vcot_lift.solve.prover import Prover
 from vcot_lift.verus.capture import Capture, load_capture
 from vcot_lift.verus.diagnostics import Diagnostic
 from vcot_lift.verus.run import Run

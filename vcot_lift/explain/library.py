@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from vcot_lift.decompile.program import Program
-from vcot_lift.decompile.symbols import rust_path
-from vcot_lift.smt.log import Command, Log, Query
+from vcot_lift.encoding.log import Command, Log, Query
+from vcot_lift.encoding.sst import Position, position
+from vcot_lift.encoding.symbols import rust_path
+from vcot_lift.vc.program import Program
 from vcot_lift.verus.hints import is_trusted
 from vcot_lift.verus.items import all_items
-from vcot_lift.verus.sst import Position, position
 from vcot_lift.verus.syntax import Function, Span
 
 _FUEL = re.compile(r"\(\s*fuel_bool\s+fuel%([^\s()]+)")

@@ -13,14 +13,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from vcot_lift.encoding.log import Log, Query
+from vcot_lift.encoding.lowering import Assume, Premise, Route
 from vcot_lift.errors import ToolFailure
 from vcot_lift.explain.proofs import Goal, Ground, Problem
 from vcot_lift.smt import sexp
-from vcot_lift.smt.context import smt_text
-from vcot_lift.smt.log import Log, Query
-from vcot_lift.smt.obligations import Assume, Premise, Route
-from vcot_lift.smt.solver import OutOfTime, Rejected, Solver, Verdict
 from vcot_lift.smt.terms import FALSE
+from vcot_lift.solve.context import smt_text
+from vcot_lift.solve.session import OutOfTime, Rejected, Solver, Verdict
 
 # Nonlinear arithmetic can run for minutes on a small budget. Other search is ten times faster than this.
 _UNITS_A_MILLISECOND = 300

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vcot_lift.stages.request import Request
+from vcot_lift.lifting.request import Request
 from vcot_lift.verus.capture import recording
 from vcot_lift.verus.run import Crate
 from vcot_lift.verus.toolchain import find_verus, require_verus

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from vcot_lift.encoding.lowering import Assume, assumptions
+from vcot_lift.encoding.sst import Position
 from vcot_lift.explain.proofs import Goal, Ground, Proof
 from vcot_lift.explain.replay import Replay
-from vcot_lift.smt.obligations import Assume, assumptions
 from vcot_lift.smt.terms import FALSE
 from vcot_lift.verus.diagnostics import Diagnostic
-from vcot_lift.verus.sst import Position
 
 # A contradiction that proves a goal is found about as fast as the goal's proof was.
 _CONTRADICTION_COST = 2

@@ -16,7 +16,7 @@ from vcot_lift.explain.records import FORMAT
 from vcot_lift.explain.replay import Replay
 from vcot_lift.explain.verdicts import Judge
 from vcot_lift.files import read_text
-from vcot_lift.stages.request import Request
+from vcot_lift.lifting.request import Request
 from vcot_lift.verus.capture import Capture
 from vcot_lift.verus.hints import HintKind, without
 from vcot_lift.verus.run import Run, run_verus

@@ -74,7 +74,9 @@ class Confirmation:
             for module in dict.fromkeys(modules.values())
         ]
         (name, module), *others = modules.items()
-        if not (others or changed[0].patch.lemmas or has_numbered_impl(name)) and name.startswith(f"{module}::"):
+        if not (others or changed[0].patch.lemmas or has_numbered_impl(name)) and name.startswith(
+            f"{module}::"
+        ):
             args.append(f"--verify-function={name.removeprefix(module + '::')}")
         checked = original.functions.intersection(modules)
         return replace(crate, args=(*crate.args, *args)), replace(original, functions=checked)

@@ -14,14 +14,9 @@ from vcot_lift.errors import BadInput
 from vcot_lift.files import is_stream, read_text
 
 if TYPE_CHECKING:
-<<<<<<< HEAD:vcot_lift/lifting/output.py
     from vcot_lift.lifting.pipeline import Lift
     from vcot_lift.lifting.request import Request
-=======
     from vcot_lift.outputs import Inputs
-    from vcot_lift.stages.pipeline import Lift
-    from vcot_lift.stages.request import Request
->>>>>>> main:vcot_lift/stages/output.py
 
 
 class Rewritten(Protocol):

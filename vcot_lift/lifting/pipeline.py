@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vcot_lift.verus.diagnostics import does_not_verify
 from vcot_lift import __version__
 from vcot_lift.argue.chains import Chains, build_chains
 from vcot_lift.coverage.completeness import Round, verdicts
@@ -16,7 +17,7 @@ from vcot_lift.files import read_text
 from vcot_lift.lifting.cache import LastLift
 from vcot_lift.lifting.confirm import Confirmation, Drafts, results_of
 from vcot_lift.lifting.records import FORMAT, Assurance, ModelRecord, Report, Summary
-from vcot_lift.lifting.report import records, replayed_round, summarise
+from vcot_lift.lifting.report import records, replayed_round, summarise, warnings
 from vcot_lift.lifting.request import Request
 from vcot_lift.lifting.result import Draft, FunctionLift, file_patches
 from vcot_lift.solve.session import Solver
@@ -75,7 +76,10 @@ class Mechanical:
         return {draft.function: draft.chains for draft in self.drafts.values() if isinstance(draft, Draft)}
 
     def lift(
-        self, better: Mapping[str, FunctionLift] = {}, rounds: Sequence[Round] = (), model: ModelRecord | None = None
+        self,
+        better: Mapping[str, FunctionLift] = {},
+        rounds: Sequence[Round] = (),
+        model: ModelRecord | None = None,
     ) -> Lift:
         """With `better` results for some functions, and the `rounds` that found them."""
         program, own = self.program, results_of(self.drafts)
@@ -91,7 +95,7 @@ class Mechanical:
             steps,
             list(rounds) or [self._measured_round() or replayed_round(own)],
             model,
-            program.warnings([result.name for result in results]),
+            warnings(results),
         )
         files = {program.folder / file: patch.text for file, patch in patches.items()}
         return Lift(files, [program.folder / file for file in program.capture.sources], report, self.request)
@@ -102,11 +106,19 @@ class Mechanical:
             return None
         covered, run = {}, self.confirmed.run
         if run:
-            lifted = self.program.edited({file: edit.text for file, edit in self.confirmed.edits.items()}, run)
-            wanted = {f: chains for f, chains in self.chains.items() if any(chain.unstated for chain in chains)}
+            lifted = self.program.edited(
+                {file: edit.text for file, edit in self.confirmed.edits.items()}, run
+            )
+            wanted = {
+                f: chains for f, chains in self.chains.items() if any(chain.unstated for chain in chains)
+            }
             with Solver(self.z3, self.deadline) as solver:
-                covered = Coverage.total(cover(wanted, self.program, lifted, solver, self.request.detail).values()).covered
-        return Round("mechanical", verdicts(self.chains, covered)) if time.monotonic() < self.deadline else None
+                covered = Coverage.total(
+                    cover(wanted, self.program, lifted, solver, self.request.detail).values()
+                ).covered
+        return (
+            Round("mechanical", verdicts(self.chains, covered)) if time.monotonic() < self.deadline else None
+        )
 
 
 def lift_mechanically(request: Request, verus: Verus | None, original: Run | None) -> Mechanical:
@@ -114,6 +126,8 @@ def lift_mechanically(request: Request, verus: Verus | None, original: Run | Non
     crate, z3 = request.crate, find_z3(verus)
     deadline, search_ends = request.deadline(original), request.deadline(original, _SHARE_FOR_SEARCH)
     capture = Capture.of(crate, original) if original else load_capture(crate)
+    if not capture.verified:
+        raise does_not_verify(crate.root, capture.errors)
     program = Program(capture, crate.folder)
     names = [name for name in program.queries if request.selects(name)]
     request.require_found(names)
@@ -126,7 +140,9 @@ def lift_mechanically(request: Request, verus: Verus | None, original: Run | Non
         return {function.name: Draft.of(function, own) for function, own in chains.items()}
 
     fresh = drafted([name for name in names if name not in known])
-    confirmation = Confirmation(program, request, verus, original, deadline, lambda name: drafted([name])[name])
+    confirmation = Confirmation(
+        program, request, verus, original, deadline, lambda name: drafted([name])[name]
+    )
     drafts, confirmed = confirmation.settle({name: fresh.get(name) or known[name] for name in names})
     if last:
         last.keep(results_of(drafts))

@@ -20,7 +20,8 @@ def records(
     program: Program, results: Sequence[FunctionLift], patches: Mapping[str, FilePatch]
 ) -> tuple[list[ObligationRecord], list[StepRecord]]:
     """With ids that run through the whole program, and each step at its line. A shared lemma counts once."""
-    lines = {owner: line for patch in patches.values() for owner, line in reversed(list(_lines(patch)))}
+    starts = [pair for patch in patches.values() for pair in _lines(patch)]
+    first_lines, last_lines = dict(reversed(starts)), dict(starts)  # a call also owns its lemma, further up
     obligations: list[ObligationRecord] = []
     steps: list[StepRecord] = []
     facts = 0
@@ -30,12 +31,12 @@ def records(
             replace(
                 step,
                 text=patches[file].renamed(function, step.text),
-                line=lines[function, number],
+                line=(last_lines if step.kind == "call" and step.author != "model" else first_lines)[function, number],
                 obligation=first + step.obligation,
                 facts=[facts + fact for fact in step.facts],
             )
             for number, step in enumerate(result.steps)
-            if function and (function, number) in lines
+            if function and (function, number) in first_lines
         ]
         obligations += [
             replace(o, id=first + o.id, facts=[replace(fact, id=facts + fact.id) for fact in o.facts])
@@ -75,3 +76,12 @@ def replayed_round(results: Sequence[FunctionLift]) -> Round:
     unstated = {n: fact.categories for n, fact in facts.items() if fact.status.is_unstated}
     covered = {n for n, fact in facts.items() if fact.status is Status.LIFTED}
     return Round("mechanical", completeness(unstated, covered), measured=False)
+
+
+def warnings(results: Sequence[FunctionLift]) -> list[str]:
+    """One for each thing that we did not understand, or each bug of ours, with the functions affected."""
+    affected: dict[str, list[str]] = {}
+    for result in results:
+        for warning in result.warnings:
+            affected.setdefault(warning, []).append(f"`{result.name}`")
+    return [f"{warning}; this affects {', '.join(names)}" for warning, names in affected.items()]

@@ -31,6 +31,7 @@ class FunctionLift:
     patch: FunctionPatch
     opaque_after: int
     withdrawn: int = 0
+    warnings: tuple[str, ...] = ()
 
     @property
     def is_finished(self) -> bool:
@@ -64,7 +65,9 @@ class Draft:
                 entries, patch = write([part for chain in chains for part in chain.placed])
                 break
             except CannotWrite as failure:
-                chains = [chain.without(failure.steps, "we cannot write what it mentions") for chain in chains]
+                chains = [
+                    chain.without(failure.steps, "we cannot write what it mentions") for chain in chains
+                ]
         ids = {fact: n for n, fact in enumerate(fact for chain in chains for fact in chain.facts)}
         obligations = {chain: _obligation(chain, n, ids) for n, chain in enumerate(chains)}
         serving = {step: (chain, record) for chain, record in obligations.items() for step in chain.steps}
@@ -75,6 +78,7 @@ class Draft:
             patch,
             opaque_after=sum(is_opaque(chain.leap_after) for chain in chains),
             withdrawn=sum(chain.withdrawn for chain in chains),
+            warnings=tuple(dict.fromkeys([*function.warnings, *(chain.skipped for chain in chains if chain.is_bug)])),
         )
         return Draft(function, chains, entries, result)
 

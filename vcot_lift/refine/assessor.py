@@ -57,7 +57,12 @@ class Candidate:
 
 class Assessor:
     def __init__(self, mechanical: Mechanical, verus: Verus, original: Run) -> None:
-        self.mechanical, self.program, self._verus, self._original = mechanical, mechanical.program, verus, original
+        self.mechanical, self.program, self._verus, self._original = (
+            mechanical,
+            mechanical.program,
+            verus,
+            original,
+        )
         self.ids = fact_ids(mechanical.chains)
         self.targets = [
             Target(function, self.program.source(function.file), function.syntax, chains)
@@ -98,7 +103,9 @@ class Assessor:
             patches |= {target.path: version.patch(target.function) for target, version in versions.items()}
             tried = self._trial(file_patches(self.program, patches), self._gate)
         if not tried.passed:
-            faults = [_fault(objection, versions) for objection in tried.objections if not objection.is_warning]
+            faults = [
+                _fault(objection, versions) for objection in tried.objections if not objection.is_warning
+            ]
             return [fault for fault in faults if fault.targets] or faults[:1]
         texts = {file: edit.text for file, edit in tried.edits.items()}
         lifted = self.program.edited(texts, tried.run or self._original)
@@ -114,12 +121,16 @@ class Assessor:
 
     def _gate(self, edits: list[gate.Edit]) -> gate.Verdict:
         crate = self.mechanical.request.crate
-        return gate.check(self._verus, crate, edits, original=self._original, logs=LOGS, timeout=self._seconds)
+        return gate.check(
+            self._verus, crate, edits, original=self._original, logs=LOGS, timeout=self._seconds
+        )
 
     def _lifted(self, passed: Trial) -> dict[str, LiftedFile]:
         """Each file that has steps or could have."""
         unchanged = {target.file: LiftedFile(target.source, target.source) for target in self.targets}
-        return unchanged | {file: LiftedFile(edit.original, edit.candidate) for file, edit in passed.edits.items()}
+        return unchanged | {
+            file: LiftedFile(edit.original, edit.candidate) for file, edit in passed.edits.items()
+        }
 
 
 def _fault(objection: Objection, versions: Versions) -> Fault:

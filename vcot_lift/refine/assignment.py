@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from vcot_lift.argue.chains import Chains
 from vcot_lift.argue.facts import Fact
+from vcot_lift.coverage.completeness import Completeness, Round, verdicts
+from vcot_lift.lifting.records import Removal
 from vcot_lift.model.client import Model
+from vcot_lift.refine.assessor import Assessor, Candidate, Fault, Versions
 from vcot_lift.refine.digest import listing
 from vcot_lift.refine.versions import Target
-from vcot_lift.lifting.records import Removal
-from vcot_lift.coverage.completeness import Completeness, Round, verdicts
-from vcot_lift.refine.assessor import Candidate, Fault, Versions, Assessor
 
 
 @dataclass

@@ -7,14 +7,13 @@ from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
+from vcot_lift.coverage.completeness import Completeness
 from vcot_lift.model.errors import UnreadableReply
 from vcot_lift.model.prompts import render
+from vcot_lift.refine.assessor import Candidate
 from vcot_lift.refine.assignment import Assignment
 from vcot_lift.refine.digest import digest
 from vcot_lift.refine.versions import numbered
-from vcot_lift.coverage.completeness import Completeness
-from vcot_lift.refine.assessor import Candidate
-
 
 
 class Claim(BaseModel):
@@ -28,7 +27,11 @@ class Mapping(BaseModel):
 
 def check(assignment: Assignment, candidate: Candidate) -> list[Completeness]:
     """A checker can make a verdict stricter than Z3's, and never kinder."""
-    ids, steps, covered = assignment.assessor.ids, candidate.steps(assignment.targets), candidate.total.covered
+    ids, steps, covered = (
+        assignment.assessor.ids,
+        candidate.steps(assignment.targets),
+        candidate.total.covered,
+    )
     confirmed = {
         (ids[fact], number)
         for fact, places in covered.items()
@@ -40,7 +43,9 @@ def check(assignment: Assignment, candidate: Candidate) -> list[Completeness]:
     def judge(verdict: Completeness) -> Completeness:
         if not verdict.facts:
             return verdict
-        facts = digest(assignment.chains, ids, {fact for fact, number in ids.items() if number in verdict.facts})
+        facts = digest(
+            assignment.chains, ids, {fact for fact, number in ids.items() if number in verdict.facts}
+        )
         try:
             prompt = render("check", **shared, category=verdict.category, facts=facts)
             claims = assignment.model.ask(prompt, Mapping).claims

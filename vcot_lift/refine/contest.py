@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vcot_lift.coverage.cover import Coverage
-from vcot_lift.refine.versions import Version, Target
 from vcot_lift.lifting.records import Choice, Measure
-from vcot_lift.refine.assessor import Candidate, Assessor
+from vcot_lift.refine.assessor import Assessor, Candidate
+from vcot_lift.refine.versions import Target, Version
 
 LARGEST_GROWTH = 1.25
 
@@ -48,7 +48,9 @@ class Contest:
         """The winning entries together. They come from different rounds, so they pass the gate once more."""
         targets = self._assessor.targets
         won = {
-            target: entry.version for target in self._entries if self._wins(target, entry := self._best(target))
+            target: entry.version
+            for target in self._entries
+            if self._wins(target, entry := self._best(target))
         }
         if together := self._confirmed(won, targets):
             return together
@@ -73,7 +75,8 @@ class Contest:
         if not isinstance(outcome, Candidate):
             return None
         wins = (
-            self._wins(target, _Entry(version, outcome.coverage[target])) for target, version in versions.items()
+            self._wins(target, _Entry(version, outcome.coverage[target]))
+            for target, version in versions.items()
         )
         return outcome if all(wins) else None
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
+from vcot_lift.argue.chains import Chains
 from vcot_lift.argue.facts import Fact
 from vcot_lift.argue.query import Chain
 from vcot_lift.render.writer import describe
-from vcot_lift.argue.chains import Chains
 from vcot_lift.verus.items import all_items
 from vcot_lift.verus.lexer import leaves
 from vcot_lift.verus.syntax import Function, Item, Source

@@ -9,9 +9,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from vcot_lift.edit.patch import Patch
-from vcot_lift.refine.versions import Version, Target
 from vcot_lift.edit.insertion import Line, insert
+from vcot_lift.edit.patch import Patch
+from vcot_lift.refine.versions import Target, Version
 from vcot_lift.verus.gaps import Gap, Room, before, value_of
 from vcot_lift.verus.syntax import Statement, walk
 

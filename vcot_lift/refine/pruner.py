@@ -6,16 +6,15 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from vcot_lift.coverage.cover import places_of
+from vcot_lift.lifting.records import Justification, Removal
 from vcot_lift.model.errors import UnreadableReply
 from vcot_lift.model.prompts import render
-from vcot_lift.coverage.cover import places_of
+from vcot_lift.refine.assessor import Candidate
 from vcot_lift.refine.assignment import Assignment
 from vcot_lift.refine.versions import AddedStep, LiftedFile, numbered
-from vcot_lift.lifting.records import Justification, Removal
-from vcot_lift.refine.assessor import Candidate
 from vcot_lift.verus.hints import without
 from vcot_lift.verus.syntax import Source
-
 
 _SINGLE_TRIALS = 12  # each is a run of Verus
 
@@ -73,8 +72,12 @@ def _without(assignment: Assignment, candidate: Candidate, steps: list[AddedStep
         )
         for file, lifted in candidate.files.items()
     }
-    outcome = assignment.assess({target: files[target.file].version(target.function) for target in candidate.versions})
+    outcome = assignment.assess(
+        {target: files[target.file].version(target.function) for target in candidate.versions}
+    )
     if not isinstance(outcome, Candidate):
         return None
-    kept = (outcome.coverage[target].is_no_worse_than(candidate.coverage[target]) for target in assignment.targets)
+    kept = (
+        outcome.coverage[target].is_no_worse_than(candidate.coverage[target]) for target in assignment.targets
+    )
     return outcome if all(kept) else None

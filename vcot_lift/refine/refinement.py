@@ -79,7 +79,9 @@ class _Work:
         try:
             self._carry_out(Assignment(self.assessor, model, self.assessor.targets))
         except TooLarge:
-            self.notes.append("the program is too large for the model, so it was shown one function at a time")
+            self.notes.append(
+                "the program is too large for the model, so it was shown one function at a time"
+            )
             for target in self.assessor.targets:
                 try:
                     self._carry_out(Assignment(self.assessor, model, [target], whole=False))

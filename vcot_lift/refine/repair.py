@@ -11,11 +11,10 @@ from typing import NamedTuple
 from vcot_lift.edit.trial import retry
 from vcot_lift.model.errors import UnreadableReply
 from vcot_lift.model.prompts import render
+from vcot_lift.refine.assessor import Candidate, Fault
 from vcot_lift.refine.assignment import Assignment
 from vcot_lift.refine.proposal import Insertion, Misplaced, Proposal, version_of
 from vcot_lift.refine.transformer import overview
-from vcot_lift.refine.assessor import Candidate, Fault
-
 
 _MODEL_ATTEMPTS = 2
 _PATIENT_ATTEMPTS = 6  # after these, a function with a fault loses all its insertions
@@ -48,7 +47,11 @@ def repair(assignment: Assignment, proposal: Proposal) -> Repaired:
 
 def _ask(assignment: Assignment, proposal: Proposal, faults: Sequence[Fault], attempt: int) -> Proposal:
     said = "\n".join(fault.rendered or str(fault) for fault in faults[:_FAULTS_SHOWN])
-    shown = overview(assignment) | {"proposal": proposal.model_dump_json(), "faults": said, "attempt": attempt + 1}
+    shown = overview(assignment) | {
+        "proposal": proposal.model_dump_json(),
+        "faults": said,
+        "attempt": attempt + 1,
+    }
     return assignment.model.ask(render("repair", **shown), Proposal)
 
 

@@ -45,11 +45,13 @@ def model_result(target: Target, winner: Candidate, mechanical: FunctionLift) ->
             )
         )
     patch = lifted.patch(target.function, added)
-    return FunctionLift(target.path, tuple(obligations), tuple(steps), patch, coverage.opaque)
+    return FunctionLift(target.path, tuple(obligations), tuple(steps), patch, coverage.opaque, 0, mechanical.warnings)
 
 
 def _obligations(target: Target, coverage: Coverage, mechanical: FunctionLift) -> list[ObligationRecord]:
-    now = counterparts(target.chains, [chain for chain in coverage.chains if chain.vc.query.function == target.path])
+    now = counterparts(
+        target.chains, [chain for chain in coverage.chains if chain.vc.query.function == target.path]
+    )
     added = [chain.leap_before for chain in coverage.chains if chain not in now.values()]
     fates = dict.fromkeys(coverage.covered, LIFTED) | dict.fromkeys(coverage.uncovered, _UNCOVERED)
     revised = []

@@ -33,6 +33,8 @@ def run_rounds(assignment: Assignment, contest: Contest, rounds: int) -> Iterato
         assignment.rounds.append(Round("model", check(assignment, candidate), faults))
         if assignment.rounds[-1].complete:
             break
-    if (leaders := contest.leaders(assignment.targets)) and isinstance(best := assignment.assess(leaders), Candidate):
+    if (leaders := contest.leaders(assignment.targets)) and isinstance(
+        best := assignment.assess(leaders), Candidate
+    ):
         yield "Pruning"
         contest.enter(prune(assignment, best))

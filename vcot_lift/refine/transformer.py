@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-
 from vcot_lift.model.prompts import render
 from vcot_lift.refine.assignment import Assignment
 from vcot_lift.refine.digest import digest
 from vcot_lift.refine.proposal import Proposal, result_name
-
 
 
 def transform(assignment: Assignment, previous: Proposal | None) -> Proposal:
@@ -29,7 +27,10 @@ def overview(assignment: Assignment) -> dict[str, object]:
     versions = [assignment.assessor.mechanical_version(target) for target in assignment.targets]
     return {
         "files": assignment.original(),
-        "digest": digest(assignment.assessor.mechanical.chains if assignment.whole else assignment.chains, assignment.assessor.ids),
+        "digest": digest(
+            assignment.assessor.mechanical.chains if assignment.whole else assignment.chains,
+            assignment.assessor.ids,
+        ),
         "mechanical": "\n\n".join(text for version in versions for text in (*version.lemmas, version.text)),
         "results": "\n".join(f"{target.path}: {result_name(target)}" for target in assignment.targets),
     }

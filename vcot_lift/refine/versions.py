@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from vcot_lift.argue.query import Chain
+from vcot_lift.coverage.cover import SourceLine
 from vcot_lift.edit.functions import FunctionPatch, Lemma
 from vcot_lift.edit.insertion import Line
 from vcot_lift.edit.patch import Splice
 from vcot_lift.vc.program import FunctionVc
-from vcot_lift.argue.query import Chain
-from vcot_lift.coverage.cover import SourceLine
 from vcot_lift.verus.hints import Hint, hints_of
 from vcot_lift.verus.lexer import tokenize
 from vcot_lift.verus.syntax import Function, Source
@@ -130,7 +130,10 @@ class LiftedFile:
         """What makes the function's version, with each step's position as the owner of its first line."""
         parts = self.parts(function)
         owners = {
-            (parts.index(step.hint.function), step.lines[0] - self.source.line(step.hint.function.start)): number
+            (
+                parts.index(step.hint.function),
+                step.lines[0] - self.source.line(step.hint.function.start),
+            ): number
             for number, step in enumerate(steps)
         }
         return self.version(function).patch(function, owners)

@@ -4,16 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from vcot_lift.render.expression import LITERAL, Expression, Precedence, Unwritable, bare
-from vcot_lift.render.paths import Paths
+from vcot_lift.encoding.log import Log
+from vcot_lift.encoding.sst import Declaration, Sst
 from vcot_lift.encoding.symbols import (
-    ARRAY_INDEX, ARRAY_VIEW, CURRENT, VIEW, Member, arrow_field, has_numbered_impl, is_application,
-    is_of_collections, is_spec_function, item_name, member, rust_path,
+    ARRAY_INDEX,
+    ARRAY_VIEW,
+    CURRENT,
+    VIEW,
+    Member,
+    arrow_field,
+    has_numbered_impl,
+    is_application,
+    is_of_collections,
+    is_spec_function,
+    item_name,
+    member,
+    rust_path,
 )
 from vcot_lift.encoding.types import BOOL, INT, UNKNOWN, Type, type_arguments
-from vcot_lift.encoding.log import Log
+from vcot_lift.render.expression import LITERAL, Expression, Precedence, Unwritable, bare
+from vcot_lift.render.paths import Paths
 from vcot_lift.smt.terms import Term
-from vcot_lift.encoding.sst import Declaration, Sst
 
 _SEQUENCES = ("alloc::vec::Vec", "slice", "array")
 # Verus replaces these standard methods by their specifications, and people write the methods.

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from vcot_lift.render.lines import Lines
 from vcot_lift.argue.steps import Call
+from vcot_lift.edit.insertion import Line
+from vcot_lift.encoding.symbols import is_of_collections, item_name
+from vcot_lift.encoding.types import INT, Type
 from vcot_lift.render.expression import Expression, is_integer
+from vcot_lift.render.lines import Lines
 from vcot_lift.render.paths import Paths
 from vcot_lift.render.printer import Printer
-from vcot_lift.encoding.symbols import is_of_collections, item_name
 from vcot_lift.smt.terms import conjoin, subterms
-from vcot_lift.edit.insertion import Line
-from vcot_lift.encoding.types import INT, Type
 
 _STORING = ("push", "update", "insert")
 
@@ -28,9 +28,7 @@ class LemmaText:
 
 def lemma_text(call: Call, caller: Printer, paths: Paths, new_printer: Callable[[], Printer]) -> LemmaText:
     printer = new_printer()
-    operations = [
-        (item_name(t.op), t) for t in subterms(call.ensures) if is_of_collections(t.op)
-    ]
+    operations = [(item_name(t.op), t) for t in subterms(call.ensures) if is_of_collections(t.op)]
     stored = [term.args[-1] for name, term in operations if name in _STORING]
     declared: dict[str, Type] = {}
     arguments: list[Expression] = []

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from vcot_lift.render.aliases import aliases
 from vcot_lift.argue.steps import Call, Cases, Choose, Forall, Step, Steps, kind_of, walk
+from vcot_lift.edit.insertion import Line
+from vcot_lift.render.aliases import aliases
 from vcot_lift.render.expression import Unwritable
 from vcot_lift.render.printer import Printer
 from vcot_lift.smt.terms import Term, conjoin, mentions, split_implication
-from vcot_lift.edit.insertion import Line
 
 _WIDTH = 88
 

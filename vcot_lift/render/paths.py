@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from vcot_lift.render.expression import Unwritable
 from vcot_lift.encoding.types import UNKNOWN, Type
+from vcot_lift.render.expression import Unwritable
 from vcot_lift.verus.syntax import Function, Source
 
 _STANDARD_PRELUDE = {

@@ -7,8 +7,26 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, count
 
-from vcot_lift.render.applications import Applications
 from vcot_lift.encoding.boxes import Boxes
+from vcot_lift.encoding.definitions import closure
+from vcot_lift.encoding.log import Log
+from vcot_lift.encoding.sst import Sst
+from vcot_lift.encoding.symbols import (
+    ARITHMETIC,
+    BITWISE,
+    CASTS,
+    CONST_GENERIC,
+    EXTENSIONALLY_EQUAL,
+    HAS_TYPE,
+    LIMITS,
+    RANGES,
+    is_application,
+    is_closure,
+    is_function_box,
+    source_name,
+)
+from vcot_lift.encoding.types import BOOL, INT, NAT, UNKNOWN, Type, bare_type, integer_type, is_lower_limit
+from vcot_lift.render.applications import Applications
 from vcot_lift.render.expression import (
     LITERAL,
     Expression,
@@ -20,15 +38,7 @@ from vcot_lift.render.expression import (
     is_integer,
 )
 from vcot_lift.render.paths import Paths
-from vcot_lift.encoding.symbols import (
-    ARITHMETIC, BITWISE, CASTS, CONST_GENERIC, EXTENSIONALLY_EQUAL, HAS_TYPE, LIMITS, RANGES,
-    is_application, is_closure, is_function_box, source_name,
-)
-from vcot_lift.encoding.types import BOOL, INT, NAT, UNKNOWN, Type, bare_type, integer_type, is_lower_limit
-from vcot_lift.encoding.definitions import closure
-from vcot_lift.encoding.log import Log
 from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, instantiate, split_implication, subterms
-from vcot_lift.encoding.sst import Sst
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!="}
 _RELATIONS = {"=": "==", "<": "<", "<=": "<=", ">": ">", ">=": ">="}

@@ -7,21 +7,21 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from vcot_lift.edit.patch import Splice
 from vcot_lift.argue.facts import Fact
 from vcot_lift.argue.query import Chain
 from vcot_lift.argue.steps import Call, Placed
 from vcot_lift.edit.functions import FunctionPatch, Lemma
-from vcot_lift.render.lemma_text import lemma_text
-from vcot_lift.render.lines import Entry, Lines
+from vcot_lift.edit.insertion import Line, insert
+from vcot_lift.edit.patch import Splice
+from vcot_lift.encoding.symbols import CURRENT, VIEW, base_name
 from vcot_lift.render.applications import view_type
 from vcot_lift.render.expression import Expression, Unwritable
+from vcot_lift.render.lemma_text import lemma_text
+from vcot_lift.render.lines import Entry, Lines
 from vcot_lift.render.paths import Paths
-from vcot_lift.vc.points import Body, Point
 from vcot_lift.render.printer import Printer
-from vcot_lift.encoding.symbols import CURRENT, VIEW, base_name
 from vcot_lift.smt.terms import Term, mentions, show
-from vcot_lift.edit.insertion import Line, insert
+from vcot_lift.vc.points import Body, Point
 from vcot_lift.verus.gaps import Gap, Room, enclosing
 from vcot_lift.verus.lexer import leaves
 
@@ -62,7 +62,9 @@ class _Writer:
     def written(self) -> tuple[list[Entry], FunctionPatch]:
         """A snapshot follows any steps at its gap, so that it stands next to the change that it guards."""
         plain_rust, start = not self._function.in_verus_macro, self._function.start
-        lines = {gap: steps if gap.ghost else _as_ghost(steps, plain_rust) for gap, steps in self._steps.items()}
+        lines = {
+            gap: steps if gap.ghost else _as_ghost(steps, plain_rust) for gap, steps in self._steps.items()
+        }
         for (gap, _), (_, entry) in self._snapshots.items():
             lines[gap] = [*lines.get(gap, ()), Line(0, entry.heading, entry)]
         splices = insert(self._source, lines, self._results)
@@ -75,7 +77,9 @@ class _Writer:
         patch = FunctionPatch(
             tuple(Splice(at - start, at - start, text, number(entry)) for at, _, text, entry in splices),
             tuple(
-                lemma._replace(lines=tuple(Line(*line[:2], number(line.owner or calls[call])) for line in lemma.lines))
+                lemma._replace(
+                    lines=tuple(Line(*line[:2], number(line.owner or calls[call])) for line in lemma.lines)
+                )
                 for lemma, call in self._lemmas.values()
             ),
         )

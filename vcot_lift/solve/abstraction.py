@@ -36,11 +36,7 @@ def _role(inference: Inference, qid: str, rests_on_fact: bool) -> Role:
     if inference.rule == "quant-inst":
         if is_counted(qid):
             return Role.ESSENTIAL
-        return (
-            Role.DEFINITION
-            if defined_function(qid) or defines_contract(qid)
-            else Role.ENCODING
-        )
+        return Role.DEFINITION if defined_function(qid) or defines_contract(qid) else Role.ENCODING
     if tier(inference.rule) is Tier.UNKNOWN:
         return Role.UNKNOWN
     if inference.rule in ("asserted", "hypothesis"):

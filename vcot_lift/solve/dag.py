@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import networkx as nx
 
+from vcot_lift.smt.terms import show, subterms
 from vcot_lift.solve.proof import Proof
 from vcot_lift.solve.rules import CATEGORIES, Category, Tier, tier
-from vcot_lift.smt.terms import show, subterms
 
 DAG_FORMAT = 1
 _LABEL_PIECES = 40

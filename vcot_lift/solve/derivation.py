@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from vcot_lift.encoding.quantifier_ids import is_counted
-from vcot_lift.solve.proof import Inference, Proof, instances, proof_root, read_proof
 from vcot_lift.smt.reader import Node
+from vcot_lift.solve.proof import Inference, Proof, instances, proof_root, read_proof
 
 OPAQUE_ABOVE = 3
 """A leap larger than this is opaque."""

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from vcot_lift.errors import BadInput, Refused
 from vcot_lift.files import read_text
-from vcot_lift.solve.proof import Proof, find_proof, parse_proof, read_proof
 from vcot_lift.smt import sexp
 from vcot_lift.smt.script import first_problem
 from vcot_lift.solve.process import Rejected
+from vcot_lift.solve.proof import Proof, find_proof, parse_proof, read_proof
 from vcot_lift.solve.session import Result, Solver
 from vcot_lift.verus.toolchain import find_verus, find_z3
 
@@ -32,7 +32,10 @@ def read_proof_file(
         if not any(sexp.head(command) == "assert" for command in problem):
             raise BadInput("it holds neither a Z3 proof nor an SMT-LIB assertion")
         deadline = time.monotonic() + (timeout or _DEFAULT_SECONDS)
-        with Solver(z3 or find_z3(find_verus()), deadline) as solver, solver.session(problem, "proofs") as session:
+        with (
+            Solver(z3 or find_z3(find_verus()), deadline) as solver,
+            solver.session(problem, "proofs") as session,
+        ):
             if (result := session.check().result) is not Result.PROVED:
                 said = "sat" if result is Result.REFUTED else "unknown"
                 raise Refused(f"{path} has no refutation: Z3 says {said}")

@@ -18,7 +18,9 @@ from typing import Literal, NamedTuple
 from vcot_lift.errors import ToolFailure
 from vcot_lift.solve.process import Crashed, Process
 
-_ANSWER = re.compile(r"\(:rlimit (\d+)\)\s+(unsat|sat|unknown)\s+\(:reason-unknown (.*)\)\s+\(:rlimit (\d+)\)", re.S)
+_ANSWER = re.compile(
+    r"\(:rlimit (\d+)\)\s+(unsat|sat|unknown)\s+\(:reason-unknown (.*)\)\s+\(:rlimit (\d+)\)", re.S
+)
 _STOPPED = re.compile("canceled|timeout|resource limit")
 _NO_TIMEOUT = 2**32 - 1
 
@@ -122,7 +124,9 @@ class Session:
         cost = int(after) - int(before)
         if verdict != "unknown":
             return Answer(Result.PROVED if verdict == "unsat" else Result.REFUTED, cost)
-        return Answer(Result.EXHAUSTED if _STOPPED.search(reason) or 0 < budget <= cost else Result.UNKNOWN, cost)
+        return Answer(
+            Result.EXHAUSTED if _STOPPED.search(reason) or 0 < budget <= cost else Result.UNKNOWN, cost
+        )
 
     def core(self) -> list[str]:
         """The names of the assertions that the last proof used."""

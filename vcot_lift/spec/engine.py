@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from vcot_lift.smt.log import Log
-from vcot_lift.smt.solver import Solver
+from vcot_lift.encoding.log import Log
+from vcot_lift.solve.session import Solver
 from vcot_lift.spec import probes
 from vcot_lift.spec.evaluate import Evaluator, Predicate, all_hold
 from vcot_lift.spec.generate import Generator, constants, smallest

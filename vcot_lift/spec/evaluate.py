@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from vcot_lift.smt.log import Log
+from vcot_lift.encoding.log import Log
 from vcot_lift.smt.reader import read_term
 from vcot_lift.smt.terms import Term, conjoin, negate, rewrite, split_implication
 from vcot_lift.spec import domains

@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from vcot_lift.encoding.log import Log
 from vcot_lift.smt import sexp
-from vcot_lift.smt.log import Log
-from vcot_lift.smt.solver import Rejected, Solver, Verdict
+from vcot_lift.solve.session import Rejected, Solver, Verdict
 from vcot_lift.spec import probes
 from vcot_lift.spec.generate import smallest
 from vcot_lift.spec.target import Target, Variables

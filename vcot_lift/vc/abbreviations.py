@@ -1,9 +1,9 @@
 """Fold definitions back up: a proof has `s.subrange(0, s.len() - 1)` for the author's `s.drop_last()`."""
 
 from vcot_lift.encoding.boxes import Boxes
-from vcot_lift.encoding.symbols import has_syntax, is_spec_function
 from vcot_lift.encoding.definitions import definition
 from vcot_lift.encoding.log import Query
+from vcot_lift.encoding.symbols import has_syntax, is_spec_function
 from vcot_lift.smt.terms import Term, match, substitute, subterms
 
 _WORTHWHILE = 3  # how many more symbols the body must have than the call

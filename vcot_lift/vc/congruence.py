@@ -39,7 +39,10 @@ class Congruence:
         """Place a new term whose arguments are placed already, and return its representative."""
         if term.args and not term.binder:
             self._merge(
-                term, self._known.setdefault((typed_accessor(term.op), *map(self.find, self._operands(term))), term)
+                term,
+                self._known.setdefault(
+                    (typed_accessor(term.op), *map(self.find, self._operands(term))), term
+                ),
             )
         return self.find(term)
 

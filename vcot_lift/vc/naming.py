@@ -9,14 +9,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from vcot_lift.vc.abbreviations import Abbreviations
 from vcot_lift.encoding.boxes import Boxes
-from vcot_lift.vc.congruence import Congruence
-from vcot_lift.vc.folding import folded
-from vcot_lift.vc.points import Point
-from vcot_lift.encoding.symbols import CASTS, CURRENT, EXTENSIONALLY_EQUAL, FUTURE, UPDATE_CURRENT, VEC_LEN, implied_equation, length_of_view
 from vcot_lift.encoding.definitions import postcondition
 from vcot_lift.encoding.lowering import Assume, Join, assumptions
+from vcot_lift.encoding.symbols import (
+    CASTS,
+    CURRENT,
+    EXTENSIONALLY_EQUAL,
+    FUTURE,
+    UPDATE_CURRENT,
+    VEC_LEN,
+    implied_equation,
+    length_of_view,
+)
 from vcot_lift.smt.terms import (
     FALSE,
     PATTERN,
@@ -29,6 +34,10 @@ from vcot_lift.smt.terms import (
     rewrite,
     subterms,
 )
+from vcot_lift.vc.abbreviations import Abbreviations
+from vcot_lift.vc.congruence import Congruence
+from vcot_lift.vc.folding import folded
+from vcot_lift.vc.points import Point
 
 # What a value costs the reader, in units of one function application.
 _VARIABLE, _OLD, _SNAPSHOT = 1, 3, 4

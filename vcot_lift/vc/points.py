@@ -7,17 +7,28 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise, takewhile
 
-from vcot_lift.encoding.symbols import has_numbered_impl, has_syntax, is_spec_function, member, rust_path
-from vcot_lift.encoding.sites import Anchor, Outline, Site, align
-from vcot_lift.encoding.symbols import base_name, is_loop_state, is_postcondition, is_temporary, is_typing, version
 from vcot_lift.encoding.definitions import postcondition
-from vcot_lift.vc.variables import Variable, variables_of, visible_at
 from vcot_lift.encoding.log import Query
 from vcot_lift.encoding.lowering import Assume, Join, Obligation, Premise, Route, assumptions
-from vcot_lift.smt.terms import Term, subterms
-from vcot_lift.verus.gaps import Gap, Room, before, enclosing, value_of
 from vcot_lift.encoding.positions import Position
+from vcot_lift.encoding.sites import Anchor, Outline, Site, align
 from vcot_lift.encoding.sst import Sst
+from vcot_lift.encoding.symbols import (
+    base_name,
+    has_numbered_impl,
+    has_syntax,
+    is_loop_state,
+    is_postcondition,
+    is_spec_function,
+    is_temporary,
+    is_typing,
+    member,
+    rust_path,
+    version,
+)
+from vcot_lift.smt.terms import Term, subterms
+from vcot_lift.vc.variables import Variable, variables_of, visible_at
+from vcot_lift.verus.gaps import Gap, Room, before, enclosing, value_of
 from vcot_lift.verus.syntax import Block, Function, Source, Statement, walk
 
 
@@ -98,7 +109,10 @@ class Body:
             return found.datatype == "tuple" or self.sst.datatype(found.datatype) is not None
         if not is_spec_function(term.op):
             return True
-        declaration, path = self.sst.declaration(rust_path(term.op)), self.query.log.declarations[term.op].owner
+        declaration, path = (
+            self.sst.declaration(rust_path(term.op)),
+            self.query.log.declarations[term.op].owner,
+        )
         if declaration is None:
             return False
         # Without a receiver, only a constructor shows which type a numbered `impl` belongs to.
@@ -194,8 +208,7 @@ class Point:
 
     def _gives_result(self, premise: Assume) -> bool:
         return (
-            is_postcondition(premise.term)
-            and not postcondition(premise.term, self.body.query.log).quantified
+            is_postcondition(premise.term) and not postcondition(premise.term, self.body.query.log).quantified
         )
 
     def hoisted(self) -> Point:

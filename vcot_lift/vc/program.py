@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from vcot_lift.verus.run import Run
 from vcot_lift.encoding.bundle import Logs
 from vcot_lift.encoding.log import Backend, Query, Section
 from vcot_lift.encoding.lowering import Assume, Obligation, statements
@@ -16,6 +15,7 @@ from vcot_lift.encoding.sites import Outline
 from vcot_lift.files import read_text
 from vcot_lift.vc.points import Body
 from vcot_lift.verus.capture import Capture
+from vcot_lift.verus.run import Run
 from vcot_lift.verus.syntax import Function, Source
 
 
@@ -46,6 +46,7 @@ class FunctionVc:
     file: str
     syntax: Function | None = field(repr=False)  # None if a macro generates it
     queries: tuple[QueryVc, ...] = field(repr=False)
+    warnings: tuple[str, ...]  # about what we do not understand in its logs
 
     @property
     def module(self) -> str:
@@ -57,13 +58,13 @@ class Program:
 
     def __init__(self, capture: Capture, folder: Path, texts: Mapping[str, str] = {}) -> None:
         self.capture, self.folder = capture, folder
-        self.logs = Logs(capture.logs, capture.verus_version)
+        self.logs = Logs(capture.logs, capture.verus_version, capture.queries)
         self._sources = {file: Source(text) for file, text in texts.items()}
         self._functions: dict[str, FunctionVc] = {}
 
     def edited(self, texts: Mapping[str, str], run: Run) -> Program:
         """The same crate with new text for some files, and Verus's run on that."""
-        program = Program(replace(self.capture, logs=run.logs), self.folder, texts)
+        program = Program(replace(self.capture, logs=run.logs, queries=run.queries), self.folder, texts)
         program._sources = self._sources | program._sources
         return program
 
@@ -85,7 +86,9 @@ class Program:
             file, syntax = self.definition(name)
             outlines: list[Outline] = []
             queries = tuple(self._read(query, file, syntax, outlines) for query in self.queries[name])
-            self._functions[name] = FunctionVc(name, file, syntax, queries)
+            findings = sorted(set(self._findings(name, syntax, queries)))
+            warnings = tuple(f"Verus {self.capture.verus_version} logs {finding}, which we do not understand" for finding in findings)
+            self._functions[name] = FunctionVc(name, file, syntax, queries, warnings)
         return self._functions[name]
 
     def definition(self, name: str) -> tuple[str, Function | None]:
@@ -98,8 +101,16 @@ class Program:
                 return at.file, function
         return places[0].file, None
 
-    def warnings(self, functions: list[str]) -> list[str]:
-        return []
+    def _findings(self, name: str, syntax: Function | None, queries: tuple[QueryVc, ...]) -> Iterator[str]:
+        for vc in queries:
+            query, body = vc.query, vc.body
+            yield from self.logs.audit(query.log).findings(query, body.outline if body else None)
+            if syntax and query.section is Section.BODY and not (body or query.log.backend):
+                yield "a query without its statements"
+            if not syntax and query.at.file in self.capture.sources:
+                source = self.source(query.at.file)
+                if source.function_at(source.offset(*query.at.start)) and name.rpartition("::")[2] not in source.identifiers:
+                    yield f"the function `{name}` under a name that is not in the source"
 
     def _read(self, query: Query, file: str, syntax: Function | None, outlines: list[Outline]) -> QueryVc:
         found, sst = statements(query), self.logs.sst(query.log)

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from vcot_lift.encoding.types import Type
 from vcot_lift.encoding.sites import Local
+from vcot_lift.encoding.types import Type
 from vcot_lift.verus.gaps import Gap, Room, enclosing
 from vcot_lift.verus.lexer import leaves
 from vcot_lift.verus.syntax import Function, Source, Span, Statement

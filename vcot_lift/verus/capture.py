@@ -15,6 +15,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from vcot_lift.encoding.positions import files_with_queries, without_outside_folders
+from vcot_lift.verus.diagnostics import Diagnostic, does_not_verify
 from vcot_lift.errors import BadInput, ToolFailure
 from vcot_lift.files import head, read_text
 from vcot_lift.outputs import Inputs
@@ -22,16 +24,13 @@ from vcot_lift.verus.crate_files import crate_files
 from vcot_lift.verus.run import Crate, Run, start_verus
 from vcot_lift.verus.toolchain import VERUS_MISSING, Verus, find_z3, z3_version
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 256 * 2**20
 LOGS = ("smt", "vir-sst", "vir", "vir-option=no_type")
 FIRST_RUN_SECONDS = 240
 _FIRST_CARGO_RUN_SECONDS = 3600  # it may have to build every dependency
 _XZ_MAGIC = b"\xfd7zXZ\0"
-_QUERY_FILE = re.compile(r"^;; (.+):\d+:\d+: \d+:\d+ \(#\d+\)$", re.MULTILINE)
 _PATH_ATTRIBUTE = re.compile(rb"#\[\s*path\s*=")
-# Spans in libraries name the folders of the machine, and often its user. A capture is made to be shared.
-_OUTSIDE_FOLDER = re.compile(r'(?:(?<=")|(?<=;; ))/[^"\n]*(?=/[^/"\n]+\.rs:\d)')
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,10 @@ class Capture:
     logs: dict[str, str]
     z3_version: str = ""  # asked for only when the capture is stored
     format: int = FORMAT
+    # Format 1 lacks the rest. It was made only of programs that verify.
+    queries: int = 0  # how many Verus says that it verified
+    verified: bool = True
+    errors: tuple[Diagnostic, ...] = ()
 
     @staticmethod
     def of(crate: Crate, run: Run) -> Capture:
@@ -49,14 +52,16 @@ class Capture:
             file
             for name, log in run.logs.items()
             if name.endswith(".smt2")
-            for file in _QUERY_FILE.findall(log)
+            for file in files_with_queries(log)
         }
         named |= {os.path.relpath(path, crate.folder.resolve()) for path in _files(crate, run)}
         ours = [
             file for file in sorted(named) if not Path(file).is_absolute() and (crate.folder / file).is_file()
         ]
+        sources = {file: _hash(crate.folder / file) for file in ours}
         return Capture(
-            run.verus_version, crate.args, {file: _hash(crate.folder / file) for file in ours}, run.logs
+            run.verus_version, crate.args, sources, run.logs,
+            queries=run.queries, verified=run.verified, errors=tuple(run.errors),
         )
 
 
@@ -93,7 +98,7 @@ def capture_path(crate: Crate) -> Path:
 
 
 def store_capture(verus: Verus, crate: Crate, timeout: float | None = None) -> Path:
-    """Verify `crate` and store its capture beside it."""
+    """Verify `crate` and store its capture beside it. A proof that fails is stored, and then refused."""
     from pydantic import TypeAdapter
 
     path, inputs = capture_path(crate), Inputs(crate_files(crate.root))
@@ -101,16 +106,30 @@ def store_capture(verus: Verus, crate: Crate, timeout: float | None = None) -> P
         raise BadInput(f"{path} is not a capture, and would be overwritten: move it")
     with recording(verus, crate, timeout) as collect:
         run = collect()
-    run.require_verified(crate.root)
-    logs = {name: _OUTSIDE_FOLDER.sub("", log) for name, log in run.logs.items()}
-    capture = replace(Capture.of(crate, run), logs=logs, z3_version=z3_version(find_z3(verus)))
+    if not any(map(files_with_queries, run.logs.values())):
+        run.require_verified(crate.root)  # it did not compile
+    capture = replace(_anonymous(Capture.of(crate, run)), z3_version=z3_version(find_z3(verus)))
     if len(data := TypeAdapter(Capture).dump_json(capture)) > MAX_BYTES:
         raise BadInput(f"the capture of {crate.root} would unpack to more than {MAX_BYTES >> 20} MiB")
     # Otherwise the logs of the old text would be stored under the hash of the new.
     inputs.include(sources := [crate.folder / file for file in capture.sources])
     inputs.require_unchanged(sources)
     inputs.write(path, lzma.compress(data))
+    run.require_verified(f"{path} was stored for `explain`, but {crate.root}")
     return path
+
+
+def _anonymous(capture: Capture) -> Capture:
+    """A capture is made to be shared."""
+    errors = tuple(
+        replace(
+            error,
+            rendered=without_outside_folders(error.rendered),
+            spans=tuple(replace(span, file=without_outside_folders(span.file)) for span in error.spans),
+        )
+        for error in capture.errors
+    )
+    return replace(capture, logs={n: without_outside_folders(log) for n, log in capture.logs.items()}, errors=errors)
 
 
 def load_capture(crate: Crate) -> Capture:
@@ -154,9 +173,9 @@ def _read(path: Path) -> Capture:
             raise BadInput(f"{path} unpacks to more than {MAX_BYTES >> 20} MiB")
         if not unpacker.eof:  # its checksum comes last
             raise EOFError
-        if (found := TypeAdapter(_Versioned).validate_json(data).format) != FORMAT:
+        if (found := TypeAdapter(_Versioned).validate_json(data).format) not in range(1, FORMAT + 1):
             raise BadInput(
-                f"{path} has capture format {found}, and this vcot-lift reads {FORMAT}; upgrade it"
+                f"{path} has capture format {found}, and this vcot-lift reads up to {FORMAT}; upgrade it"
             )
         return TypeAdapter(Capture).validate_json(data)
     except (lzma.LZMAError, EOFError, ValidationError):

@@ -1,9 +1,12 @@
 """Verus's errors and warnings, read from rustc's one-object-per-line JSON."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from vcot_lift.errors import Refused
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Diagnostic:
     @property
     def primary_first(self) -> list[Span]:
         return sorted(self.spans, key=lambda span: not span.primary)
+
+
+def does_not_verify(name: object, errors: Iterable[Diagnostic]) -> Refused:
+    reasons = "".join(error.rendered for error in errors).rstrip()
+    return Refused(f"{name} does not verify:\n{reasons or 'Verus was told not to verify it'}")
 
 
 def read_diagnostics(output: str, folder: Path) -> tuple[list[Diagnostic], list[str]]:

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from vcot_lift.encoding.versions import require_supported
 from vcot_lift import processes
 from vcot_lift.encoding import compiled
 from vcot_lift.errors import BadInput, Refused, ToolFailure
 from vcot_lift.verus.cargo import cargo_command, without_cargo
-from vcot_lift.verus.diagnostics import Diagnostic, read_diagnostics
+from vcot_lift.verus.diagnostics import Diagnostic, does_not_verify, read_diagnostics
 from vcot_lift.verus.mirror import build_mirror, mirrored, missed_routes
 from vcot_lift.verus.toolchain import Verus
 
@@ -93,6 +94,8 @@ class Run:
     """What rustc read, unless Cargo ran it."""
     compiled: str = field(default="", repr=False)
     """The log that the gate compares. It is kept apart from `logs`, which a capture stores."""
+    queries: int = 0
+    """How many Verus counts as verified."""
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -110,8 +113,7 @@ class Run:
     def require_verified(self, name: object) -> None:
         """Refuse the program called `name`, in Verus's own words, unless it verified."""
         if not self.verified:
-            reasons = "".join(error.rendered for error in self.errors).rstrip()
-            raise Refused(f"{name} does not verify:\n{reasons or 'Verus was told not to verify it'}")
+            raise does_not_verify(name, self.errors)
 
 
 def run_verus(
@@ -253,6 +255,7 @@ def _read_run(finished: processes.Finished, crate: Crate, log_folder: Path, skip
         raise ToolFailure(f"Verus {ending} and gave no verdict{_quoted(diagnostics, other_lines)}")
     if finished.status and not any("error" in diagnostic.level for diagnostic in diagnostics):
         raise ToolFailure(f"Verus crashed{_quoted(diagnostics, other_lines)}")
+    require_supported(report["verus"]["version"], ToolFailure)
     results = report["verification-results"]
     modules = report.get("times-ms", {}).get("smt", {}).get("smt-run-module-times", [])
     logs = {path.name: path.read_bytes().decode().replace(*renaming) for path in sorted(log_folder.glob("*"))}
@@ -264,6 +267,7 @@ def _read_run(finished: processes.Finished, crate: Crate, log_folder: Path, skip
         logs=logs,
         verus_version=report["verus"]["version"],
         seconds=finished.seconds,
+        queries=results.get("verified", 0),
     )
 
 

@@ -8,7 +8,7 @@ what it compiled.
 from vcot_lift.encoding.compiled import LOGS
 from vcot_lift.verus.gate.programs import check_removal, check_tokens
 from vcot_lift.verus.gate.refusal import Refusal
-from vcot_lift.verus.gate.verdict import Edit, Verdict, check, check_run, check_trim
+from vcot_lift.verus.gate.verdict import Edit, Verdict, check, check_edits, check_run, check_trim
 
 __all__ = [
     "LOGS",
@@ -16,6 +16,7 @@ __all__ = [
     "Refusal",
     "Verdict",
     "check",
+    "check_edits",
     "check_removal",
     "check_run",
     "check_tokens",

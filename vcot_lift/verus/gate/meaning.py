@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from vcot_lift.encoding.compiled import Act, Function, claims
-from vcot_lift.smt.solver import Solver, Verdict
+from vcot_lift.solve.session import Solver
 from vcot_lift.verus.gate.words import UNSOUND
 from vcot_lift.verus.toolchain import find_z3
 
@@ -125,5 +125,8 @@ def _broadcasts(functions: Iterable[Function]) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _is_contradictory(script: str) -> bool:
-    with Solver(find_z3(None), time.monotonic() + _REFUTATION_SECONDS) as solver:
-        return solver.check_sat(_REFUTATION_RLIMIT, after=script) is Verdict.UNSAT
+    with (
+        Solver(find_z3(None), time.monotonic() + _REFUTATION_SECONDS) as solver,
+        solver.session([script], "models") as session,
+    ):
+        return session.check(budget=_REFUTATION_RLIMIT).proved

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vcot_lift.encoding.compiled import LOGS, read_functions
 from vcot_lift.errors import BadInput
-from vcot_lift.smt.solver import Rejected
+from vcot_lift.solve.process import Rejected
 from vcot_lift.verus.gate.meaning import Change, changes, new_trust
 from vcot_lift.verus.gate.programs import check_removal, check_tokens
 from vcot_lift.verus.gate.refusal import Refusal
@@ -55,6 +55,12 @@ class Verdict:
         return self.refusal is None
 
 
+def check_edits(edits: Sequence[Edit]) -> Verdict:
+    """The token check alone, which needs no Verus."""
+    refused = (Verdict(refusal, edit.path) for edit in edits if (refusal := edit.check_tokens()))
+    return next(refused, Verdict())
+
+
 def check(
     verus: Verus,
     crate: Crate,
@@ -69,9 +75,8 @@ def check(
 
     `checked_before` are the functions that Verus must check again. By default, all of the original's.
     """
-    for edit in edits:
-        if refusal := edit.check_tokens():
-            return Verdict(refusal, edit.path)
+    if not (verdict := check_edits(edits)).passed:
+        return verdict
     if original is None:
         texts = {edit.path: edit.original.text for edit in edits}
         original = run_verus(verus, crate, texts=texts, logs=LOGS, timeout=timeout)
