@@ -27,6 +27,7 @@ from vcot_lift.dataset.programs import Program, find_programs
 from vcot_lift.dataset.records import RECORDS, Record
 from vcot_lift.dataset.tasks import load_tasks, select
 from vcot_lift.dataset.workers import open_pool
+from vcot_lift.outputs import Folder
 from vcot_lift.verus.hints import is_trusted
 from vcot_lift.verus.syntax import Source
 
@@ -70,7 +71,14 @@ def peak_of_driver(program, scratch, count):
         path, recipe = scratch / f"{count}.jsonl", Replay(scratch)
         for _ in ("build", "resume"):
             update(
-                path, Record, names, lambda name: Program.read(program, name), recipe, pool, lambda _: None
+                Folder(scratch, 0o777),
+                path.name,
+                Record,
+                names,
+                lambda name: Program.read(program, name),
+                recipe,
+                pool,
+                lambda _: None,
             )
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, path.stat().st_size / 2**20
 

@@ -111,6 +111,10 @@ class Folder:
     def require_ours(self, names: Iterable[str]) -> None:
         for name in names:
             path = self.path / name
+            if not Path(os.path.normpath(path.absolute())).is_relative_to(
+                os.path.normpath(self.path.absolute())
+            ):
+                raise BadInput(f"cannot write {path}: it is outside {self.path}")
             if os.path.lexists(path) and _digest(path) not in self._ledger.get(name, ()):
                 raise self.refusal(path)
 

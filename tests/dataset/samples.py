@@ -1,4 +1,8 @@
-"""Programs for the tests of datasets and benchmarks, and a way to run the command line."""
+"""Programs for the tests of datasets and benchmarks."""
+
+from pathlib import Path
+
+RELEASED = Path(__file__).parents[2] / "fixtures/released"
 
 TINY = """use vstd::prelude::*;
 verus! {

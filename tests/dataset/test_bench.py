@@ -1,11 +1,13 @@
 import json
+import shutil
 
 import pytest
-from dataset.samples import LEMMAS, TINY, ZEROS, folder
+from dataset.samples import LEMMAS, RELEASED, TINY, ZEROS, folder
 from model_server import ModelServer, reply
 from program import cli
 
 import vcot_lift
+from vcot_lift.dataset.completions import program_in
 from vcot_lift.dataset.holes import Holed
 from vcot_lift.dataset.jsonl import write_rows
 from vcot_lift.dataset.marking import Attempt, Mark, Marking
@@ -88,7 +90,7 @@ def test_overall_accuracy_is_the_papers_and_a_missing_completion_is_wrong():
     names = list(TASKS)[:5]
     compiles, correct = [True, False, True, False], [True, True, False, None]
     marks = {n: Mark(id=n, status="unverified", compiles=c) for n, c in zip(names, compiles, strict=False)}
-    total = summarise([TASKS[n] for n in names], marks, dict(zip(names, correct, strict=False)))[-1]
+    total = summarise([TASKS[n] for n in names], marks, marks, dict(zip(names, correct, strict=False)))[-1]
     assert (total.tasks, total.answered, total.syntactic_accuracy, total.semantic_accuracy) == (
         5,
         4,
@@ -114,7 +116,7 @@ def test_score_judges_draws_and_resumes(verus, bench):
     found = {" ".join(line.split()) for line in table.splitlines()}
     assert "type assertion 2 1 50.0% 50.0% 50.0% 50.0% 50.0% 0" in found
     assert "type invariant 1 1 0.0% 100.0% 50.0% 0.0% 0.0% 0" in found
-    assert "type lemma 1 0 0.0% 0.0% 0.0% 0.0% 0.0% 0" in found
+    assert "type lemma 1 0 0.0% 0.0% 0.0% 0.0% - 1" in found
     assert "Facts restored" in (bench / "plot.svg").read_text()
 
 
@@ -126,3 +128,83 @@ def test_completions_that_do_not_fit_are_refused(bench, names, message):
     (bench / "mine.jsonl").write_text("".join(json.dumps({"id": n, "completion": ""}) + "\n" for n in names))
     with pytest.raises(BadInput, match=message):
         vcot_lift.score_bench(bench, bench / "mine.jsonl")
+
+
+def scored(bench, rows, **options):
+    lines = (json.dumps({"id": name, "completion": text}) + "\n" for name, text in rows.items())
+    (bench / "mine.jsonl").write_text("".join(lines))
+    return vcot_lift.score_bench(bench, bench / "mine.jsonl", jobs=1, **options).strata[-1]
+
+
+def test_junk_on_a_vacuous_task_scores_what_a_blank_does(verus, tmp_path):
+    bench = shutil.copytree(RELEASED / "bench", tmp_path / "bench")
+    right = {"type/invariant/zero_invariant": (bench / "org/zero.rs").read_text()}
+    junk = {"type/assertion/easy_assertion": "use vstd::prelude::*;\nverus!{}"}
+    with_junk, without = (scored(bench, rows, dimension="type") for rows in (right | junk, right))
+    assert (with_junk.answered, without.answered) == (2, 1)
+    for score in (with_junk, without):
+        assert (score.syntactic_accuracy, score.verified, score.facts_restored, score.vacuous) == (
+            0.5,
+            0.5,
+            1,
+            1,
+        )
+
+
+def test_a_sample_keeps_the_other_marks_and_scores_only_itself(verus, tmp_path):
+    bench = shutil.copytree(RELEASED / "bench", tmp_path / "bench")
+    junk = {task.id: "junk" for task in load_tasks(bench)}
+    scored(bench, junk, output=tmp_path / "out")
+    marks = (tmp_path / "out/marks.jsonl").read_text()
+    assert scored(bench, junk, output=tmp_path / "out", sample=1).tasks == 1
+    assert (tmp_path / "out/marks.jsonl").read_text() == marks
+
+
+def test_the_authors_own_proof_completes_every_task_of_its_lift(verus, tmp_path):
+    vcot_lift.build_bench(RELEASED / "dataset/lifted", tmp_path, jobs=1)
+    own = (RELEASED / "programs/zero.rs").read_text()
+    rows = {task.id: own for task in load_tasks(tmp_path) if task.program == "zero.rs"}
+    score = scored(tmp_path, rows)
+    assert score.verified == len(rows) / score.tasks > 0.5
+
+
+QUOTE, DRAFT = TASKS[EVERYTHING].text, ZEROS.replace("i <= n,", "i <= n, true, true,")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        ZEROS,
+        f"The task:\n```rust\n{QUOTE}```\nMy answer:\n```rust\n{ZEROS}```",
+        f"```\n{ZEROS}```\nIt was:\n```\n{QUOTE}```",
+        f"```\n{DRAFT}```\nShorter:\n~~~rust\n{ZEROS}~~~",
+        f"```\n{ZEROS}```\nAs in\n```\nverus! {{ fn other() {{}} }}\n```",
+        f"```\n{ZEROS}```\nOr:\n```\n{ZEROS[:-20]}",
+        f"<answer>\n```rust\n{ZEROS}",
+        f"1. Then:\n   ```\n{''.join(f'   {line}' for line in ZEROS.splitlines(True))}   ```",
+    ],
+    ids=range(8),
+)
+def test_the_answer_is_the_last_complete_program(reply):
+    assert program_in(reply, TASKS[EVERYTHING]) == ZEROS
+
+
+def test_a_code_block_in_a_comment_is_not_the_answer():
+    program = f"/*\n```\nverus! {{ fn example() {{}} }}\n```\n*/\n{ZEROS}"
+    assert program_in(program, TASKS[EVERYTHING]) == program
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "use vstd::prelude::*;\nverus!{}",
+        "use vstd::prelude::*;\nverus!{ fn zeros() {} }",
+        ZEROS.replace("fn zeros", "#[cfg(any())] fn zeros"),
+        f"/* {ZEROS} */",
+    ],
+    ids=range(4),
+)
+def test_a_file_without_the_tasks_functions_does_not_compile(tmp_path, text):
+    task = TASKS[EVERYTHING].model_copy(update={"verifies_empty": False})
+    found = Marking(Verifier.of(tmp_path / "no Verus is run", (), None), {}).make(Attempt(task, text))
+    assert (found.status, found.compiles, found.restored) == ("unverified", False, 0)

@@ -33,7 +33,7 @@ def record(name, source=ZEROS, status="verified"):
 def exported(tmp_path, records, *args, **options):
     write_rows(tmp_path / "records.jsonl", records)
     vcot_lift.export_dataset(tmp_path, tmp_path / "out", *args, **options)
-    return {p.stem: list(map(json.loads, p.read_text().splitlines())) for p in (tmp_path / "out").iterdir()}
+    return {p.stem: list(map(json.loads, p.read_text().splitlines())) for p in tmp_path.glob("out/*.jsonl")}
 
 
 @pytest.mark.parametrize(

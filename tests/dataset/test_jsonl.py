@@ -2,8 +2,13 @@ import pytest
 
 from vcot_lift.dataset.jsonl import Entry, as_line, open_journal, read_rows
 from vcot_lift.errors import BadInput
+from vcot_lift.outputs import Folder
 
 A, B = as_line(Entry(id="a")), as_line(Entry(id="b\u2028é"))
+
+
+def opened(path, keep=lambda _: True):
+    return open_journal(Folder(path.parent, 0o777), path.name, Entry, keep)
 
 
 def ids(path):
@@ -24,7 +29,7 @@ def test_a_file_is_read_and_resumed_however_it_was_saved(tmp_path, content):
     path = tmp_path / "rows.jsonl"
     path.write_bytes(content)
     assert ids(path) == ["a", "b\u2028é"]
-    with open_journal(path, Entry, lambda _: True) as journal:
+    with opened(path) as journal:
         journal.add(Entry(id="c"))
     assert ids(path) == ["a", "b\u2028é", "c"]
 
@@ -33,7 +38,7 @@ def test_a_row_cut_at_any_byte_is_dropped_and_no_other(tmp_path):
     path = tmp_path / "rows.jsonl"
     for length in range(len(B) - 1):
         path.write_bytes(A + B[:length])
-        with open_journal(path, Entry, lambda _: True) as journal:
+        with opened(path) as journal:
             journal.add(Entry(id="c"))
         assert ids(path) == ["a", "c"]
 
@@ -51,12 +56,24 @@ def test_a_row_cut_at_any_byte_is_dropped_and_no_other(tmp_path):
 def test_a_file_that_is_not_ours_is_refused_and_left_alone(tmp_path, content, message):
     path = tmp_path / "rows.jsonl"
     path.write_bytes(content)
-    with pytest.raises(BadInput, match=message), open_journal(path, Entry, lambda _: True):
+    with pytest.raises(BadInput, match=message), opened(path):
         pass
     assert path.read_bytes() == content
 
 
 def test_two_runs_cannot_share_a_journal(tmp_path):
-    arguments = tmp_path / "rows.jsonl", Entry, lambda _: True
-    with open_journal(*arguments), pytest.raises(BadInput, match="another run"), open_journal(*arguments):
+    path = tmp_path / "rows.jsonl"
+    with opened(path), pytest.raises(BadInput, match="another run"), opened(path):
         pass
+
+
+def test_a_row_that_the_user_changed_is_never_dropped(tmp_path):
+    with opened(path := tmp_path / "rows.jsonl") as journal:
+        journal.add(Entry(id="a", key="1"))
+        journal.add(Entry(id="b", key="1"))
+    path.write_text(path.read_text().replace('"b"', '"mine"'))
+    with opened(path, lambda row: row.id != "a"):
+        assert ids(path) == ["mine"]
+    with pytest.raises(BadInput, match=r"line 1 of .*rows\.jsonl"), opened(path, lambda _: False):
+        pass
+    assert ids(path) == ["mine"]

@@ -170,6 +170,7 @@ def score(
     """
     from vcot_lift.dataset import plot as plotting
     from vcot_lift.dataset.scoring import score_bench
+    from vcot_lift.dataset.tasks import mode_of_tasks
 
     if (scored := completions or baseline) is None or (completions and baseline):
         raise BadInput("give either COMPLETIONS or --baseline")
@@ -198,7 +199,7 @@ def score(
         count, first = len(scores.unmarked), scores.unmarked[0]
         print(f"{count:,} got no verdict from a tool and count as wrong, such as {first}", file=sys.stderr)
     if plot:
-        plotting.plot(scores, plot)
+        plotting.plot(scores, plot, mode_of_tasks(*filter(None, [bench, completions])))
 
 
 def _counts(strata: list[Stratum]) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +12,15 @@ from pydantic import BaseModel
 
 from vcot_lift.cache import digest
 from vcot_lift.dataset.batch import Progress
-from vcot_lift.dataset.jsonl import Entry, open_journal, read_rows
+from vcot_lift.dataset.jsonl import Entry, earlier_rows, open_journal, read_rows, write_rows
 from vcot_lift.errors import BadInput
+from vcot_lift.model.batches import PROVISIONAL, Unconfirmed
 from vcot_lift.model.client import Model
 from vcot_lift.model.errors import ModelError, ServiceFailed, TooLarge, UnreadableReply
 from vcot_lift.model.prompts import Prompt
 from vcot_lift.model.settings import ModelSettings
 from vcot_lift.model.usage import Usage
+from vcot_lift.outputs import Folder
 from vcot_lift.processes import stopping
 
 _AT_ONCE = 8
@@ -46,68 +48,68 @@ class Asked:
 
 
 def ask_all(
-    path: Path,
+    folder: Folder,
+    journal_name: str,
     row: type[A],
     prompts: Mapping[str, Prompt],
+    wanted: Collection[str],
     schema: type[BaseModel],
     settings: ModelSettings,
-    *,
+    progress: Progress,
     batch: bool = False,
     jobs: int | None = None,
-    progress: Progress = lambda _: None,
 ) -> Asked:
-    """Add to the journal at `path` a row for each of `prompts` that it lacks."""
+    """Add to a journal each `wanted` answer that it lacks, and any other that an earlier batch paid for."""
     if batch and settings.budget:
         raise BadInput("a batch cannot be held to a token budget: drop one of the two")
-    keys = {
-        name: digest([name, prompt, settings.model, settings.max_tokens]) for name, prompt in prompts.items()
-    }
+    path, batches, needed = folder.path / journal_name, folder.path / f".{journal_name}.batches", set(wanted)
+    keys = {name: digest([name, p, settings.model, settings.max_tokens]) for name, p in prompts.items()}
 
     def is_current(old: A) -> bool:
         if old.model != settings.model:
             raise BadInput(f"{path} holds the answers of {old.model}: choose another --output")
-        return keys.get(old.id, old.key) == old.key
+        return old.id not in needed or keys[old.id] == old.key
 
-    with open_journal(path, row, is_current) as journal, Model(settings) as model:
-        open_names = {key: name for name, key in keys.items() if name not in journal}
-        reused = len(keys) - len(open_names)
+    with open_journal(folder, journal_name, row, is_current) as journal, Model(settings) as model:
+        names = {key: name for name, key in keys.items()}
+        left = {keys[name]: prompts[name] for name in wanted if name not in journal}
+        reused, failure = len(needed) - len(left), None
 
-        def remaining() -> dict[str, Prompt]:
-            return {key: prompts[name] for key, name in open_names.items()}
+        def outcomes() -> _Outcomes:
+            # A batch that an earlier run left is collected whether or not this one uses batches.
+            yield from _collected(model, schema, batches, progress)
+            if batch:
+                _submit(model, schema, dict(left), batches)
+                yield from _collected(model, schema, batches, progress)
+            else:
+                yield from _streamed(model, schema, dict(left), jobs or _AT_ONCE)
 
-        failure = None
-        batches = path.with_name(f".{path.name}.batches")
-        # A batch that an earlier run left is collected whether or not this one uses batches.
-        for key, reply in _outcomes(model, schema, remaining, batches, batch, jobs or _AT_ONCE, progress):
+        for key, reply in outcomes():
             if isinstance(reply, ModelError) and not isinstance(reply, UnreadableReply | TooLarge):
                 failure = failure or reply
-            elif name := open_names.pop(key, None):
+            elif key in names and names[key] not in journal:
                 fields = {"error": str(reply)} if isinstance(reply, ModelError) else reply.model_dump()
-                journal.add(row(id=name, key=key, model=settings.model, **fields))
-                progress(f"{len(keys) - len(open_names):,} of {len(keys):,} answered")
-        if failure and open_names:
-            raise type(failure)(f"{failure}. The same command will ask the {len(open_names):,} that are left")
-    unusable = sum(bool(answer.error) for answer in read_rows(path, row) if answer.id in keys)
-    return Asked(len(keys), reused, unusable, model.usage)
+                journal.add(row(id=names[key], key=key, model=settings.model, **fields))
+                left.pop(key, None)
+                progress(f"{len(needed) - len(left):,} of {len(needed):,} answered")
+        if left:
+            failure = failure or ServiceFailed("the results of the batch lack some answers")
+            raise type(failure)(f"{failure}. The same command will ask the {len(left):,} that are left")
+    unusable = sum(bool(answer.error) for answer in read_rows(path, row) if answer.id in needed)
+    return Asked(len(needed), reused, unusable, model.usage)
 
 
-def _outcomes(
-    model: Model,
-    schema: type[BaseModel],
-    remaining: Callable[[], dict[str, Prompt]],
-    batches: Path,
-    batch: bool,
-    jobs: int,
-    progress: Progress,
-) -> _Outcomes:
-    yield from _collected(model, schema, batches, progress)
-    if batch:
-        with open_journal(batches, Entry, lambda _: True) as sent:
-            for name in model.submit(remaining(), schema):
-                sent.add(Entry(id=name))
-        yield from _collected(model, schema, batches, progress)
-    else:
-        yield from _streamed(model, schema, remaining(), jobs)
+def _submit(model: Model, schema: type[BaseModel], prompts: Mapping[str, Prompt], batches: Path) -> None:
+    """List each batch in a file from before it is sent, unless the service turns it away."""
+    sent: list[Entry] = []
+    try:
+        for name in model.submit(prompts, schema):
+            write_rows(batches, [*sent, Entry(id=name)])
+            sent += [] if name.startswith(PROVISIONAL) else [Entry(id=name)]
+    except ModelError as error:
+        if not isinstance(error, Unconfirmed):
+            write_rows(batches, sent)
+        raise
 
 
 def _streamed(model: Model, schema: type[BaseModel], prompts: Mapping[str, Prompt], jobs: int) -> _Outcomes:
@@ -133,7 +135,7 @@ def _streamed(model: Model, schema: type[BaseModel], prompts: Mapping[str, Promp
 
 def _collected(model: Model, schema: type[BaseModel], batches: Path, progress: Progress) -> _Outcomes:
     """Wait for the batches listed in a file, and remove it once their answers have been taken."""
-    for batch in read_rows(batches, Entry) if batches.exists() else ():
+    for batch in earlier_rows(batches, Entry):
         progress(f"Waiting for the batch {batch.id}. It is safe to stop, and to run the command again later")
         try:
             while (answers := model.collect(batch.id, schema)) is None and not stopping.wait(_POLL_SECONDS):

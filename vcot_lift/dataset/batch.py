@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, Protocol, TypeVar
 
 from vcot_lift.cache import digest
 from vcot_lift.dataset.jsonl import Entry, open_journal
 from vcot_lift.dataset.workers import Failure, Pool, Reason
+from vcot_lift.outputs import Folder
 
 Progress = Callable[[str], None]
 
@@ -54,7 +54,8 @@ class Tally:
 
 
 def update(
-    path: Path,
+    folder: Folder,
+    journal_name: str,
     schema: type[Row],
     names: Collection[str],
     load: Callable[[str], Job],
@@ -62,8 +63,10 @@ def update(
     pool: Pool,
     progress: Progress,
     settled: Callable[[Row], None] = lambda _: None,
+    *,
+    keep_others: bool = False,
 ) -> Tally:
-    """Bring the journal at `path` up to date. `settled` sees each row that it ends with, old or new."""
+    """Bring a journal up to date. `settled` sees each row that it ends with, old or new."""
     tally = Tally()
 
     def settle(row: Row) -> None:
@@ -77,6 +80,8 @@ def update(
 
     def is_current(row: Row) -> bool:
         if row.id not in names:
+            if keep_others:
+                return True
             tally.dropped.append(row.id)
         elif row.status != "failed" and row.key == digest([load(row.id), recipe]):
             settle(row)
@@ -84,11 +89,11 @@ def update(
             return True
         return False
 
-    with open_journal(path, schema, is_current) as journal:
+    with open_journal(folder, journal_name, schema, is_current) as journal:
         jobs = (load(name) for name in names if name not in journal)
         for job, result in pool.map(recipe.make, jobs, recipe.seconds):
             row = recipe.failed(job, result) if isinstance(result, Failure) else result
             row.key = digest([job, recipe])
-            settle(row)
             journal.add(row)
+            settle(row)
     return tally

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from os import PathLike
@@ -11,8 +11,9 @@ from pathlib import Path
 
 from vcot_lift.dataset.batch import Outcome, Progress, Tally, update
 from vcot_lift.dataset.holes import Holed
-from vcot_lift.dataset.jsonl import read_rows, write_rows
-from vcot_lift.dataset.programs import Program, Verifier, find_programs, remove_output
+from vcot_lift.dataset.jsonl import as_line, earlier_rows
+from vcot_lift.dataset.programs import Program, Verifier, find_programs, require_same_origin
+from vcot_lift.dataset.records import LIFTED, RECORDS
 from vcot_lift.dataset.tasks import (
     FOLDERS,
     ORIGINALS,
@@ -25,7 +26,8 @@ from vcot_lift.dataset.tasks import (
 )
 from vcot_lift.dataset.workers import Failure, open_pool
 from vcot_lift.errors import BadInput
-from vcot_lift.files import write_atomic
+from vcot_lift.files import mode_of, real
+from vcot_lift.outputs import Folder
 from vcot_lift.verus.run import TimedOut
 
 PROGRAMS = "programs.jsonl"
@@ -88,33 +90,42 @@ def build_bench(
     layout = [output / name for name in (ORIGINALS, *FOLDERS.values())]
     inputs = find_programs(folder / ORIGINALS if importing else folder, layout)
     verifier = Verifier.of(verus, verus_args, timeout)
+    bench = Folder(output, mode_of(folder.rglob("*.rs") if importing else inputs.values()))
+    lifted = real(folder).name == LIFTED and real(folder).with_name(RECORDS).exists()
 
     def load(name: str) -> _Original:
         return _Original(Program.read(inputs[name], name), given[name] if importing else None)
 
     with open_pool(jobs, scheduler) as pool:
-        recipe = _Cutting(verifier, verifier.versions(pool), seed)
-        tally = update(output / PROGRAMS, _Cut, inputs, load, recipe, pool, progress)
-    return Built(tally, _publish(output, released_layout))
+        recipe = _Cutting(verifier, verifier.versions(pool), seed, lifted)
+        bench.adopt(TASKS, map(as_line, _tasks(output)))
+        bench.require_ours([TASKS])
+        earlier = _files(earlier_rows(output / TASKS, Task))
+        for name, text in earlier.items():
+            bench.adopt(name, text)
+        bench.require_ours(earlier)
+        require_same_origin(bench, folder, {cut.id for cut in earlier_rows(output / PROGRAMS, _Cut)}, inputs)
+        tally = update(bench, PROGRAMS, _Cut, inputs, load, recipe, pool, progress)
+    files = _files(_tasks(output)) if released_layout else {}
+    bench.update({**dict.fromkeys(earlier), **files, TASKS: map(as_line, _tasks(output))})
+    return Built(tally, _strata(_tasks(output)))
 
 
-def _publish(output: Path, released_layout: bool) -> list[Stratum]:
-    def tasks() -> Iterator[Task]:
-        return (task for cut in read_rows(output / PROGRAMS, _Cut) for task in cut.tasks)
+def _tasks(bench: Path) -> Iterator[Task]:
+    return (task for cut in earlier_rows(bench / PROGRAMS, _Cut) for task in cut.tasks)
 
-    def files(task: Task) -> dict[str, str]:
-        return {f"{task.id}.rs": task.text, f"{ORIGINALS}/{task.program}": task.reference}
 
-    for task in read_rows(output / TASKS, Task) if (output / TASKS).exists() else ():
-        for name in files(task):
-            remove_output(output, name)
-    write_rows(output / TASKS, tasks())
+def _files(tasks: Iterable[Task]) -> dict[str, str]:
+    """The released layout."""
+    pairs = (((f"{t.id}.rs", t.text), (f"{ORIGINALS}/{t.program}", t.reference)) for t in tasks)
+    return dict(file for pair in pairs for file in pair)
+
+
+def _strata(tasks: Iterable[Task]) -> list[Stratum]:
     counts, empty = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-    for task in tasks():
+    for task in tasks:
         counts[task.dimension, task.stratum] += 1
         empty[task.dimension, task.stratum] += bool(task.verifies_empty)
-        for name, text in files(task).items() if released_layout else ():
-            write_atomic(output / name, text)
     return [Stratum(d, s, counts[d, s], empty[d, s]) for d, strata in STRATA.items() for s in strata]
 
 
@@ -123,6 +134,7 @@ class _Cutting:
     verifier: Verifier
     versions: dict[str, str]
     seed: int
+    lifted: bool
 
     @property
     def seconds(self) -> float:
@@ -141,7 +153,7 @@ class _Cutting:
             except TimedOut:
                 return False
 
-        tasks = list(cut_tasks(program, self.seed)) if original.tasks is None else original.tasks
+        tasks = list(cut_tasks(program, self.seed, self.lifted)) if original.tasks is None else original.tasks
         for task in tasks:
             task.verus_args = list(self.verifier.args)
             task.verifies_empty = verifies(Holed(task.text, task.reference).empty())

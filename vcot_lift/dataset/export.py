@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import random
 import re
@@ -18,11 +19,12 @@ from typing import IO, Any
 from vcot_lift.cache import digest
 from vcot_lift.dataset.batch import Progress
 from vcot_lift.dataset.choices import Form
-from vcot_lift.dataset.programs import Verifier, remove_output
-from vcot_lift.dataset.records import Record, verified_lifts
+from vcot_lift.dataset.programs import Verifier
+from vcot_lift.dataset.records import Record, records_file, verified_lifts
 from vcot_lift.dataset.workers import Failure, open_pool
 from vcot_lift.errors import BadInput, ToolFailure
-from vcot_lift.files import write_atomic
+from vcot_lift.files import mode_of
+from vcot_lift.outputs import Folder
 from vcot_lift.verus.hints import hints, without
 from vcot_lift.verus.lexer import tokenize
 from vcot_lift.verus.run import TimedOut
@@ -56,6 +58,8 @@ def export_dataset(
     if not (validation >= 0 and test >= 0 and validation + test <= 1):
         raise BadInput("--validation and --test are shares of the data, so together they are from 0 to 1")
     lifts, counts = verified_lifts(Path(dataset)), Counter[str]()
+    folder = Folder(Path(output), mode_of([records_file(Path(dataset))]))
+    _adopt_earlier(folder, Path(dataset))
     if Form(form) is Form.REPAIR:
         made = _all_repairs(lifts, seed, jobs, verus, timeout)
     else:
@@ -66,23 +70,35 @@ def export_dataset(
             group = group_of(record.source)
             draw = random.Random(f"{seed} {group}").random()
             split = "test" if draw < test else "validation" if draw < test + validation else "train"
-            origin = {
-                "format": FORMAT,
-                "id": record.id,
-                "group": group,
-                "model_written": record.model_written,
-            }
-            for example in examples:
-                drafts[split].write(json.dumps(origin | example).encode() + b"\n")
+            for line in _rows(record, group, examples):
+                drafts[split].write(line)
                 counts[split] += 1
             progress(f"{counts.total():,} examples")
-        for split, draft in drafts.items():
+        for draft in drafts.values():
             draft.seek(0)
-            if counts[split]:
-                write_atomic(Path(output, f"{split}.jsonl"), draft)
-            else:  # `datasets` refuses an empty file
-                remove_output(Path(output), f"{split}.jsonl")
+        # `datasets` refuses an empty file.
+        folder.update({f"{split}.jsonl": drafts[split] if counts[split] else None for split in SPLITS})
     return {split: counts[split] for split in SPLITS}
+
+
+def _rows(record: Record, group: str, examples: Iterable[Example]) -> Iterator[bytes]:
+    origin = {"format": FORMAT, "id": record.id, "group": group, "model_written": record.model_written}
+    return (json.dumps(origin | example).encode() + b"\n" for example in examples)
+
+
+def _adopt_earlier(folder: Folder, dataset: Path) -> None:
+    """An export without a ledger is ours if its files together hold just the dataset's rows in some form."""
+
+    def checksum(rows: Iterable[bytes]) -> int:
+        return sum(int.from_bytes(hashlib.sha256(row).digest()) for row in rows)
+
+    names = [n for split in SPLITS if (n := f"{split}.jsonl") not in folder and (folder.path / n).is_file()]
+    with ExitStack() as stack:
+        found = sum(checksum(stack.enter_context((folder.path / name).open("rb"))) for name in names)
+    for write in _WRITERS.values() if found else ():
+        rows = (_rows(r, group_of(r.source), write(r, lift)) for r, lift in verified_lifts(dataset))
+        for name in names if sum(map(checksum, rows)) == found else ():
+            folder.adopt(name)
 
 
 def group_of(program: str) -> str:

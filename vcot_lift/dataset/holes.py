@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
@@ -24,6 +25,12 @@ MARKERS: dict[Kind, str] = {
     "invariant": "// Fill in loop invariants here",
     "lemma": "// Complete the lemma function below",
 }
+LIFTED_STEP = re.compile(
+    r"[;{}] // (?:by|for) (?:the (?:invariant|precondition|contract of|definition of)"
+    r"|an earlier assertion|how it was chosen|\w+_\w+(?:,|\s*$))",
+    re.MULTILINE,
+)
+"""The comment with which a lift gives the reason for a step."""
 _REST_OF_LINE = re.compile(r"[ \t]*(?://[^\r\n]*)?(?=(\r?\n)?)")
 
 
@@ -41,16 +48,27 @@ class ProofBlock:
 
 def proof_blocks(source: Source) -> list[ProofBlock]:
     """In source order. Only what the gate would let a completion put back is in a block."""
-    found = [block for function in source.functions for block in _blocks_of(function, source)]
+    helpers = _helpers(source)
+    found = [b for f in source.functions for b in _blocks_of(f, source, f.name in helpers)]
     if not _may_go(source, found):
         kept = ([s for s in block.spans if _may_go(source, [replace(block, spans=(s,))])] for block in found)
         found = [replace(b, spans=tuple(spans)) for b, spans in zip(found, kept, strict=True) if spans]
     return sorted(found, key=lambda block: block.spans)
 
 
-def with_holes(source: Source, blocks: Iterable[ProofBlock]) -> str:
+def with_dependents(source: Source, chosen: list[ProofBlock], every: list[ProofBlock]) -> list[ProofBlock]:
+    """A lift's steps restate the invariants and lemmas that they use, so these take the steps along."""
+    lemmas = {block.function.name for block in chosen if block.with_contract}
+    users = {block.function for block in chosen if block.kind == "invariant"}
+    users |= {f for f in source.functions if lemmas & set(re.findall(r"\w+", source.text[f.start : f.end]))}
+    along = (b for b in every if b.function in users and b.kind != "invariant" and b not in chosen)
+    return [*chosen, *(replace(block, with_contract=False) for block in along)]
+
+
+def with_holes(source: Source, blocks: Sequence[ProofBlock], *, without_ghosts: bool = False) -> str:
     """The text with the released benchmark's markers in place of `blocks`."""
-    return _spliced(source.text, [edit for block in blocks for edit in _edits(source, block)])
+    edits = [edit for block in blocks for edit in _edits(source, block)]
+    return _spliced(source.text, [*edits, *(_unused_ghosts(source, blocks) if without_ghosts else ())])
 
 
 class Holed:
@@ -63,6 +81,11 @@ class Holed:
     def empty(self) -> str:
         """The program with nothing in its holes."""
         return self._with_contracts({})
+
+    @cached_property
+    def helpers(self) -> set[str]:
+        """The lemmas that are only a means to the proof."""
+        return _helpers(Source(self._reference))
 
     def with_invariants(self) -> str:
         """The same, but with the reference's invariants."""
@@ -103,13 +126,13 @@ def _loops(source: Source) -> Iterator[Statement]:
     return (statement for body in bodies for statement in walk(body) if statement.kind == "loop")
 
 
-def _blocks_of(function: Function, source: Source) -> Iterator[ProofBlock]:
+def _blocks_of(function: Function, source: Source, is_helper: bool) -> Iterator[ProofBlock]:
     body, hints = function.body, hints_of(function)
     if body is None or function.mode == "spec":
         return
     if function.mode == "proof":
         inside = Span(body.start + 1, body.end - 1)
-        lemma = ProofBlock("lemma", function, (inside,), _is_helper(function, source))
+        lemma = ProofBlock("lemma", function, (inside,), is_helper)
         # A lemma that must keep some of its body, such as its result, is cut as executable code is.
         if (hints or (lemma.with_contract and function.clauses)) and _may_go(source, [lemma]):
             yield lemma
@@ -136,17 +159,39 @@ def _runs(block: Block, steps: set[Statement]) -> Iterator[tuple[Span, ...]]:
             yield tuple(Span(stretch[0].start, stretch[-1].end) for stretch in stretches)
 
 
-def _is_helper(lemma: Function, source: Source) -> bool:
-    """Whether a lemma is private, called, and the only function of its name."""
-    others = [function for function in source.functions if function is not lemma]
-    return (
-        lemma.nodes[0].text == "proof"
-        and lemma.container is None
-        and lemma.return_type is None
-        and all(function.name != lemma.name for function in others)
-        and any(lemma.name in names_in(function.nodes) for function in others)
-        and not _refuse_as_helper(lemma, source, source)
-    )
+def _helpers(source: Source) -> set[str]:
+    """The private lemmas, each the only function of its name, that some other kind of function leads to."""
+    names = [function.name for function in source.functions]
+    private = {
+        f.name: f
+        for f in source.functions
+        if f.nodes[0].text == "proof" and f.container is None and f.return_type is None
+        if names.count(f.name) == 1 and not _refuse_as_helper(f, source, source)
+    }
+    calls = {f: private.keys() & (set(names_in(f.nodes)) - {f.name}) for f in source.functions}
+    called = set[str]().union(*calls.values())
+    found, callers = set[str](), [f for f in source.functions if f.name not in called]
+    while new := set[str]().union(*(calls[f] for f in callers)) - found:
+        found, callers = found | new, [private[name] for name in new]
+    return found
+
+
+def _unused_ghosts(source: Source, blocks: Sequence[ProofBlock]) -> Iterator[tuple[Span, str]]:
+    """Cuts of each `let ghost` that only `blocks` use."""
+    text, gone = source.text, [span for block in blocks if block.kind != "invariant" for span in block.spans]
+    for function in {block.function for block in blocks if block.kind == "assertion"}:
+        tokens = list(leaves(function.nodes))
+        for let in reversed(list(walk(function.body))) if function.body else ():
+            words, span = [node.text for node in let.nodes], Span(let.start, let.end)
+            uses = (t.start for t in tokens if [t.text] == words[2:3] and let.end <= t.start < let.block.end)
+            is_cut = [any(start <= at < end for start, end in gone) for at in (let.start, *uses)]
+            if words[:2] != ["let", "ghost"] or is_cut[0] or len(is_cut) == 1 or not all(is_cut[1:]):
+                continue
+            if _may_go(source, [ProofBlock("assertion", function, (*gone, span))]):
+                gone.append(span)
+                start, rest = text.rfind("\n", 0, let.start) + 1, _REST_OF_LINE.match(text, let.end)
+                is_alone = rest and rest[1] and not text[start : let.start].strip()
+                yield (Span(start, rest.end(1)) if rest and is_alone else span), ""
 
 
 def _refuse_as_helper(lemma: Function, home: Source, original: Source) -> gate.Refusal | None:
@@ -158,7 +203,7 @@ def _refuse_as_helper(lemma: Function, home: Source, original: Source) -> gate.R
 
 
 def _may_go(source: Source, blocks: Sequence[ProofBlock]) -> bool:
-    holed = with_holes(source, (replace(block, with_contract=False) for block in blocks))
+    holed = with_holes(source, [replace(block, with_contract=False) for block in blocks])
     return not gate.check_removal(source, Source(holed), (s for block in blocks for s in block.spans))
 
 

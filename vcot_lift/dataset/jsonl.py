@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from vcot_lift.errors import BadInput, ToolFailure
-from vcot_lift.files import write_atomic
+from vcot_lift.files import append, is_stream, write_atomic
+from vcot_lift.outputs import Folder
 
 MAX_LINE_BYTES = 64 * 2**20
 
@@ -35,8 +35,13 @@ def read_rows(path: Path, schema: type[Row]) -> Iterator[Row]:
         yield _parse(path, number, line, schema)
 
 
-def write_rows(path: Path, rows: Iterable[BaseModel]) -> None:
-    write_atomic(path, map(as_line, rows))
+def earlier_rows(path: Path, schema: type[Row]) -> Iterator[Row]:
+    """The rows that an earlier run left, if there was one."""
+    return (_parse(path, number, line, schema) for number, _, line in _whole_lines(path))
+
+
+def write_rows(path: Path, rows: Iterable[BaseModel], mode: int = 0o777) -> None:
+    write_atomic(path, map(as_line, rows), mode)
 
 
 def as_line(row: BaseModel) -> bytes:
@@ -47,28 +52,35 @@ def as_line(row: BaseModel) -> bytes:
 class Journal(Generic[E]):
     """A file with at most one row for each id, at every moment. Only offsets are held in memory."""
 
-    def __init__(self, path: Path, schema: type[E], keep: Callable[[E], bool]) -> None:
-        self._path = path
+    def __init__(self, folder: Folder, name: str, schema: type[E], keep: Callable[[E], bool]) -> None:
+        self._folder, self._path = folder, folder.path / name
         self._offsets: dict[str, int] = {}
-        for number, offset, line in _lines(path) if path.exists() else ():
-            if not _is_torn(line) and keep(row := _parse(path, number, line, schema)):
+        predates_ledger = not folder.has_noted(name, b"")
+        for number, offset, line in _whole_lines(self._path):
+            row = _parse(self._path, number, line, schema)
+            if (
+                predates_ledger
+                and row.key
+                and json.loads(line) == row.model_dump(mode="json", exclude_unset=True)
+            ):
+                folder.note(name, _as_written(line))
+            if keep(row):
                 self._offsets[row.id] = offset
+            elif not folder.has_noted(name, _as_written(line)):
+                raise folder.refusal(f"line {number} of {self._path}")
+        folder.note(name, b"")
         self.sort()
 
     def __contains__(self, name: str) -> bool:
         return name in self._offsets
 
     def add(self, row: E) -> None:
+        self._offsets[row.id], line = self._path.stat().st_size, as_line(row)
         try:
-            with self._path.open("ab") as file:
-                self._offsets[row.id] = file.tell()
-                file.write(as_line(row))
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise ToolFailure(
-                f"cannot write {self._path}: {error.strerror}. The same command will resume"
-            ) from error
+            self._folder.note(self._path.name, line)
+            append(self._path, line, self._folder.mode)
+        except ToolFailure as error:
+            raise ToolFailure(f"{error}. The same command will resume") from error
 
     def sort(self) -> None:
         """Rewrite the file as its rows in order of id, whatever order they came in."""
@@ -83,25 +95,37 @@ class Journal(Generic[E]):
                     offsets[name], written = written, written + len(line)
                     yield line
 
-        write_atomic(self._path, lines() if self._offsets else b"")
+        write_atomic(self._path, lines() if self._offsets else b"", self._folder.mode)
         self._offsets = offsets
 
 
 @contextmanager
-def open_journal(path: Path, schema: type[E], keep: Callable[[E], bool]) -> Iterator[Journal[E]]:
-    """Take up `path` where the last run left it, without the rows that `keep` refuses."""
+def open_journal(
+    folder: Folder, name: str, schema: type[E], keep: Callable[[E], bool]
+) -> Iterator[Journal[E]]:
+    """Take up a file where the last run left it, without the rows that `keep` refuses."""
+    if is_stream(path := folder.path / name):
+        raise BadInput(f"cannot write {path}: only a file can be resumed from")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError):
         raise BadInput(f"cannot write {path}: {path.parent} is not a folder") from None
-    with path.with_name(f".{path.name}.lock").open("w") as lock:
+    with path.with_name(f".{path.name}.lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise BadInput(f"another run is writing {path}") from None
-        journal = Journal(path, schema, keep)
+        journal = Journal(folder, name, schema, keep)
         yield journal
         journal.sort()
+
+
+def _as_written(line: bytes) -> bytes:
+    return json.dumps(json.loads(line)).encode() + b"\n"
+
+
+def _whole_lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
+    return (found for found in (_lines(path) if path.exists() else ()) if not _is_torn(found[2]))
 
 
 def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:

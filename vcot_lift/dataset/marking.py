@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from vcot_lift.dataset.batch import Outcome
+from vcot_lift.dataset.completions import has_functions
 from vcot_lift.dataset.holes import Holed
 from vcot_lift.dataset.programs import Program, Verifier
 from vcot_lift.dataset.restoration import Checked, restoration
+from vcot_lift.dataset.skeleton import skeleton
 from vcot_lift.dataset.tasks import Task
 from vcot_lift.dataset.workers import Failure
 from vcot_lift.verus import gate
 from vcot_lift.verus.capture import LOGS
+from vcot_lift.verus.lexer import SyntaxFault
 from vcot_lift.verus.run import Crate, TimedOut
 from vcot_lift.verus.syntax import Source
 from vcot_lift.verus.toolchain import find_z3, require_verus
 
-_RUNS = 5  # four of Verus, and Z3 has as long as one
+_RUNS = 6  # five of Verus, and Z3 has as long as one
 
 
 class Mark(Outcome):
@@ -60,13 +64,16 @@ class Marking:
         task, text = attempt.task, attempt.completion
         verifier = replace(self.verifier, args=self.verifier.args or tuple(task.verus_args))
         holed = Holed(task.text, task.reference)
-        empty = _checked(verifier, task.program, holed.empty())
-        error = str(holed.check_tokens(text) or _refusal(verifier, task, holed.empty(), text) or "")
+        original, refusal = original_of(holed, text) if text.strip() else ("", "there is no completion")
+        error = str(refusal or _refusal(verifier, task, original, text) or "")
+        # Whether a task is vacuous must not depend on its completion, or a wrong one could beat none.
+        is_settled = error and task.verifies_empty is False
+        empty = None if is_settled else _checked(verifier, task.program, holed.empty())
         mark = Mark(
             id=task.id,
             status="unverified" if error else "verified",
             error=error,
-            compiles=not error or not verifier.run(task.program, text, "--no-verify").errors,
+            compiles=not error or _compiles(verifier, task, text),
             verifies_empty=bool(empty and empty.run.verified),
         )
         if mark.verifies_empty or not error:
@@ -79,7 +86,7 @@ class Marking:
         return Mark(id=attempt.name, status=failure.status, error=failure.error)
 
 
-@lru_cache(maxsize=5)
+@lru_cache(maxsize=6)
 def _checked(verifier: Verifier, name: str, text: str) -> Checked | None:
     """None if Verus does not finish. The tasks of one program come together, and share their reference."""
     try:
@@ -102,6 +109,22 @@ def _refusal(verifier: Verifier, task: Task, base: str, text: str) -> gate.Refus
             if gate.check_run(crate, edits, completion.run, before).passed:
                 return None
     return refusal
+
+
+def original_of(holed: Holed, completion: str) -> tuple[str, gate.Refusal | None]:
+    """The program that a completion must add only proof to, and what the first half of the gate says."""
+    if refusal := holed.check_tokens(completion):
+        with suppress(SyntaxFault):
+            bare = skeleton(Source(holed.empty()), holed.helpers, completion)
+            if not gate.check_tokens(Source(bare), Source(completion)):
+                return bare, None
+    return holed.empty(), refusal
+
+
+def _compiles(verifier: Verifier, task: Task, text: str) -> bool:
+    with suppress(TimedOut):
+        return has_functions(text, task) and not verifier.run(task.program, text, "--no-verify").errors
+    return False
 
 
 def _facts(verifier: Verifier, task: Task, base: str, completion: str | None) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from vcot_lift.dataset.choices import Dimension
 from vcot_lift.dataset.scoring import ALL, Scores
 from vcot_lift.errors import BadInput, ToolFailure
-from vcot_lift.files import write_atomic
+from vcot_lift.files import real, write_atomic
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 # The colours stay apart for colour-blind readers.
@@ -24,13 +24,13 @@ _SERIES = {
 
 def check_plot(path: Path) -> None:
     """Refuse, before any scoring is done, a plot that could not be drawn."""
-    if path.suffix.lower() not in _SUFFIXES:
+    if real(path).suffix.lower() not in _SUFFIXES:
         raise BadInput(f"cannot draw {path}: its name must end in one of {', '.join(_SUFFIXES)}")
     if find_spec("matplotlib") is None:
         raise ToolFailure("--plot needs Matplotlib: pip install matplotlib")
 
 
-def plot(scores: Scores, path: Path) -> None:
+def plot(scores: Scores, path: Path, mode: int) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
@@ -53,5 +53,5 @@ def plot(scores: Scores, path: Path) -> None:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     picture = io.BytesIO()
-    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=150)
-    write_atomic(path, picture.getvalue())
+    figure.savefig(picture, format=real(path).suffix[1:].lower(), dpi=150)
+    write_atomic(path, picture.getvalue(), mode)

@@ -13,10 +13,13 @@ from pathlib import Path
 from vcot_lift import __version__
 from vcot_lift.dataset.workers import Failure, Pool
 from vcot_lift.errors import BadInput, ToolFailure, VcotError
-from vcot_lift.files import read_text
+from vcot_lift.files import read_text, real
+from vcot_lift.outputs import Folder
 from vcot_lift.verus.capture import FIRST_RUN_SECONDS, capture_path
 from vcot_lift.verus.run import Crate, Run, run_verus
 from vcot_lift.verus.toolchain import VERUS_MISSING, find_verus, find_z3, require_verus, z3_version
+
+_ORIGIN = ".vcot-lift-from"
 
 
 @dataclass(frozen=True)
@@ -87,9 +90,17 @@ def find_programs(folder: Path, outputs: Collection[Path] = ()) -> dict[str, Pat
     def refuse(error: OSError) -> None:
         raise BadInput(f"cannot read the folder {error.filename}: {error.strerror}")
 
-    found = {}
-    for parent, folders, files in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if name[0] != "." and Path(parent, name).resolve() not in ours]
+    found, linked = {}, {real(folder), *ours}
+
+    def is_new(path: Path) -> bool:
+        """A link is followed unless what it leads to has a name here already."""
+        if real(path) in linked or (path.is_symlink() and any(map(real(path).is_relative_to, linked))):
+            return False
+        linked.update([real(path)] if path.is_symlink() else ())
+        return True
+
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        folders[:] = [name for name in sorted(folders) if name[0] != "." and is_new(Path(parent, name))]
         for path in (Path(parent, name) for name in files if name.endswith(".rs") and name[0] != "."):
             if not path.is_fifo():
                 found[_printable(path.relative_to(folder).as_posix())] = path
@@ -98,11 +109,17 @@ def find_programs(folder: Path, outputs: Collection[Path] = ()) -> dict[str, Pat
     return dict(sorted(found.items()))
 
 
-def remove_output(folder: Path, name: str) -> None:
-    """Remove a file that an earlier run wrote. `name` comes from a file, so it may lead anywhere."""
-    path = folder / name
-    if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
-        path.unlink()
+def require_same_origin(output: Folder, folder: Path, earlier: set[str], names: Collection[str]) -> None:
+    """The results of `earlier` programs may go only if these are gone from the folder that they came from."""
+    origin, stored = os.fsencode(os.path.relpath(real(folder), real(output.path))), output.path / _ORIGIN
+    if gone := earlier.difference(names):
+        is_part = any((parent / name).exists() for parent in real(folder).parents for name in gone)
+        if stored.read_bytes() != origin if stored.exists() else is_part or gone == earlier:
+            raise BadInput(
+                f"{output.path} was built from another folder than {folder}, and would lose"
+                f" {len(gone):,} programs such as {min(gone)}: name that folder, or choose another --output"
+            )
+    output.update({_ORIGIN: origin})
 
 
 def _versions(path: Path | None) -> dict[str, str]:

@@ -13,18 +13,20 @@ from pydantic import BaseModel
 
 from vcot_lift.chain.detail import Detail
 from vcot_lift.dataset.batch import Outcome, Progress, Tally, update
-from vcot_lift.dataset.jsonl import read_rows
-from vcot_lift.dataset.programs import Program, Verifier, find_programs, remove_output
+from vcot_lift.dataset.jsonl import earlier_rows, read_rows
+from vcot_lift.dataset.programs import Program, Verifier, find_programs, require_same_origin
 from vcot_lift.dataset.workers import Failure, open_pool
 from vcot_lift.errors import BadInput, ToolFailure, VcotError
-from vcot_lift.files import write_atomic
+from vcot_lift.files import mode_of
 from vcot_lift.model.settings import ROUNDS, ModelSettings
+from vcot_lift.outputs import Folder
 from vcot_lift.stages.report import ModelRecord, ObligationRecord, StepRecord, Summary
 from vcot_lift.stages.start import lift
 from vcot_lift.verus.capture import capture_path
 from vcot_lift.verus.run import Crate
 
 RECORDS = "records.jsonl"
+LIFTED = "lifted"
 
 _SECONDS_WITH_MODEL = 1800
 
@@ -70,8 +72,8 @@ def build_dataset(
     `timeout`, and the budget of a `model`, are for one program.
     `specs` adds the verdict of `spec stress` on each function.
     """
-    lifted = Path(output, "lifted")
-    inputs = find_programs(Path(folder), [lifted])
+    inputs = find_programs(Path(folder), [Path(output, LIFTED)])
+    dataset, earlier = Folder(Path(output), mode_of(inputs.values())), set()
     captured = any(capture_path(Crate(path)).exists() for path in inputs.values())
     verifier = Verifier.of(verus, verus_args, timeout or (_SECONDS_WITH_MODEL if model else None))
 
@@ -79,26 +81,28 @@ def build_dataset(
         return Program.read(inputs[name], name)
 
     def write_lift(record: Record) -> None:
-        path = lifted / record.id
-        if record.lift is None:
-            remove_output(lifted, record.id)
-        elif not (path.is_file() and path.read_bytes() == record.lift.encode()):
-            write_atomic(path, record.lift)
+        dataset.update({f"{LIFTED}/{record.id}": record.lift})
 
     with open_pool(jobs, scheduler) as pool:
         versions = verifier.versions(pool, need_verus=bool(model) or specs or not captured)
         versions |= {"model": model.model} if model else {}
         recipe = _Lifting(verifier, versions, Detail(detail), specs, model, rounds)
-        tally = update(Path(output, RECORDS), Record, inputs, load, recipe, pool, progress, write_lift)
-    for name in tally.dropped:
-        remove_output(lifted, name)
-    return tally
+        for record in earlier_rows(dataset.path / RECORDS, Record):
+            earlier.add(record.id)
+            dataset.adopt(f"{LIFTED}/{record.id}", record.lift or "")
+        dataset.require_ours(f"{LIFTED}/{name}" for name in sorted(earlier.union(inputs)))
+        require_same_origin(dataset, Path(folder), earlier, inputs)
+        dataset.update({f"{LIFTED}/{name}": None for name in earlier.difference(inputs)})
+        return update(dataset, RECORDS, Record, inputs, load, recipe, pool, progress, write_lift)
+
+
+def records_file(dataset: Path) -> Path:
+    return dataset / RECORDS if dataset.is_dir() else dataset
 
 
 def verified_lifts(dataset: Path) -> Iterator[tuple[Record, str]]:
     """Each record that Verus accepted, with its lift, from a dataset's folder or its file."""
-    path = dataset / RECORDS if dataset.is_dir() else dataset
-    found = False
+    path, found = records_file(dataset), False
     for record in read_rows(path, Record):
         if record.status == "verified" and record.lift:
             found = True

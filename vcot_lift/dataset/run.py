@@ -14,9 +14,12 @@ from vcot_lift.dataset.choices import Dimension
 from vcot_lift.dataset.holes import MARKERS
 from vcot_lift.dataset.jsonl import read_rows
 from vcot_lift.dataset.marking import Attempt
-from vcot_lift.dataset.tasks import load_tasks, select
+from vcot_lift.dataset.tasks import load_tasks, mode_of_tasks, select
 from vcot_lift.model.prompts import render
 from vcot_lift.model.settings import ModelSettings
+from vcot_lift.outputs import Folder
+
+_JUDGEMENTS = "judgements.jsonl"
 
 
 class Completed(BaseModel):
@@ -49,21 +52,22 @@ def run_bench(
     progress: Progress = lambda _: None,
 ) -> Asked:
     """Add to the JSONL file `output` the model's completion of each task that it lacks."""
-    tasks = select(load_tasks(Path(bench)), dimension, sample)
+    tasks, folder = load_tasks(Path(bench)), Folder(Path(output).parent, mode_of_tasks(Path(bench)))
     prompts = {task.id: render("bench_complete", task=task.text, markers=MARKERS) for task in tasks}
+    wanted = [task.id for task in select(tasks, dimension, sample)]
     return ask_all(
-        Path(output), _CompletedRow, prompts, Completed, model, batch=batch, jobs=jobs, progress=progress
+        folder, Path(output).name, _CompletedRow, prompts, wanted, Completed, model, progress, batch, jobs
     )
 
 
 def judge(
-    path: Path, attempts: Iterable[Attempt], model: ModelSettings, progress: Progress
+    folder: Folder, attempts: Iterable[Attempt], model: ModelSettings, progress: Progress
 ) -> dict[str, bool | None]:
-    """Whether the model finds each completion correct, or None if it gave no verdict. `path` keeps these."""
+    """Whether the model finds each completion correct, or None if it gave no verdict."""
     prompts = {
         a.name: render("bench_judge", task=a.task.text, reference=a.task.reference, completion=a.completion)
         for a in attempts
     }
-    ask_all(path, _JudgedRow, prompts, Judgement, model, progress=progress)
-    rows = (row for row in read_rows(path, _JudgedRow) if row.id in prompts)
+    ask_all(folder, _JUDGEMENTS, _JudgedRow, prompts, prompts, Judgement, model, progress)
+    rows = (row for row in read_rows(folder.path / _JUDGEMENTS, _JudgedRow) if row.id in prompts)
     return {row.id: None if row.error else row.correct for row in rows}

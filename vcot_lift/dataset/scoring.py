@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 import json
-import re
 import tempfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel
+from pydantic import TypeAdapter
 
 from vcot_lift.dataset.batch import Progress, update
 from vcot_lift.dataset.choices import Baseline, Dimension
+from vcot_lift.dataset.completions import program_in, read_completions
 from vcot_lift.dataset.holes import Holed
 from vcot_lift.dataset.jsonl import read_rows
 from vcot_lift.dataset.marking import Attempt, Mark, Marking
-from vcot_lift.dataset.programs import Verifier, find_programs
-from vcot_lift.dataset.tasks import ORIGINALS, STRATA, Task, load_tasks, select
+from vcot_lift.dataset.programs import Verifier
+from vcot_lift.dataset.tasks import STRATA, Task, load_tasks, mode_of_tasks, select
 from vcot_lift.dataset.workers import open_pool
-from vcot_lift.errors import BadInput
-from vcot_lift.files import read_text, write_atomic
+from vcot_lift.outputs import Folder
 
 if TYPE_CHECKING:
     from vcot_lift.model.settings import ModelSettings
@@ -34,7 +33,7 @@ ALL = "all"
 
 # The paper's levels, by whether a completion compiles and whether the judge accepts it.
 _CREDIT = {(True, True): 1.0, (False, True): 0.5, (True, False): 0.25, (False, False): 0.0}
-_CODE_BLOCK = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1\s*$", re.DOTALL | re.MULTILINE)
+_MARKS, _SCORES = "marks.jsonl", "scores.json"
 
 
 @dataclass(frozen=True)
@@ -66,11 +65,6 @@ class Scores:
     format: int = FORMAT
 
 
-class _Completion(BaseModel):
-    id: str
-    completion: str | None
-
-
 def score_bench(
     bench: str | PathLike[str],
     completions: str | PathLike[str] | Baseline,
@@ -93,35 +87,58 @@ def score_bench(
     every = load_tasks(Path(bench))
     tasks = sorted(select(every, dimension, sample), key=lambda task: (task.program, task.id))
     if isinstance(completions, Baseline):
-        texts = {task.id: _baseline(task, completions) for task in tasks}
+        texts, mode = {task.id: _baseline(task, completions) for task in tasks}, mode_of_tasks(Path(bench))
     else:
-        texts = _read_completions(Path(completions), {task.id for task in every})
-    attempts = {task.id: Attempt(task, texts[task.id]) for task in tasks if texts.get(task.id, "").strip()}
+        replies = read_completions(Path(completions), {task.id for task in every})
+        texts = {task.id: program_in(replies.get(task.id, ""), task) for task in tasks}
+        mode = mode_of_tasks(Path(bench), Path(completions))
+    answered = {name for name, text in texts.items() if text.strip()}
+    # A task that may be vacuous is marked even if it has no completion, to find out.
+    attempts = {
+        t.id: Attempt(t, texts[t.id]) for t in tasks if t.id in answered or t.verifies_empty is not False
+    }
     verifier = Verifier.of(verus, verus_args, timeout)
-    with nullcontext(output) if output else tempfile.TemporaryDirectory() as folder:
+    with nullcontext(output) if output else tempfile.TemporaryDirectory() as path:
+        folder = Folder(Path(path), mode)
+        if _is_as_written(folder.path / _SCORES):
+            folder.adopt(_SCORES)
+        folder.require_ours([_SCORES])
         with open_pool(jobs, scheduler) as pool:
             marking = Marking(verifier, verifier.versions(pool))
-            update(Path(folder, "marks.jsonl"), Mark, attempts, attempts.__getitem__, marking, pool, progress)
-        marks = {mark.id: mark for mark in read_rows(Path(folder, "marks.jsonl"), Mark)}
+            update(
+                folder,
+                _MARKS,
+                Mark,
+                attempts,
+                attempts.__getitem__,
+                marking,
+                pool,
+                progress,
+                keep_others=True,
+            )
+        marks = {mark.id: mark for mark in read_rows(folder.path / _MARKS, Mark) if mark.id in attempts}
         verdicts = None
         if judge:
             from vcot_lift.dataset import run  # It takes a second to import.
 
-            verdicts = run.judge(Path(folder, "judgements.jsonl"), attempts.values(), judge, progress)
+            verdicts = run.judge(folder, [attempts[name] for name in sorted(answered)], judge, progress)
         unmarked = {name for name, mark in marks.items() if mark.status not in ("verified", "unverified")}
         unmarked |= {name for name, verdict in (verdicts or {}).items() if verdict is None}
         scores = Scores(
             marking.versions,
             judge.model if judge else None,
             sorted(unmarked),
-            summarise(tasks, marks, verdicts),
+            summarise(tasks, answered, marks, verdicts),
         )
-        write_atomic(Path(folder, "scores.json"), json.dumps(asdict(scores), indent=2) + "\n")
+        folder.update({_SCORES: _as_json(scores)})
     return scores
 
 
 def summarise(
-    tasks: Sequence[Task], marks: Mapping[str, Mark], verdicts: Mapping[str, bool | None] | None
+    tasks: Sequence[Task],
+    answered: Collection[str],
+    marks: Mapping[str, Mark],
+    verdicts: Mapping[str, bool | None] | None,
 ) -> list[Score]:
     """A score for each stratum that has tasks, for each dimension, and for all."""
 
@@ -133,7 +150,7 @@ def summarise(
             dimension,
             stratum,
             tasks=len(names),
-            answered=sum(name in marks for name in names),
+            answered=sum(name in answered for name in names),
             syntactic_accuracy=fmean(mark.compiles for mark in own),
             semantic_accuracy=None if verdicts is None else fmean(correct for _, correct in levels),
             overall_accuracy=None if verdicts is None else fmean(_CREDIT[level] for level in levels),
@@ -154,29 +171,12 @@ def _baseline(task: Task, baseline: Baseline) -> str:
     return task.reference if baseline is Baseline.REFERENCE else Holed(task.text, task.reference).empty()
 
 
-def _read_completions(path: Path, known: Collection[str]) -> dict[str, str]:
-    rows: Iterable[_Completion]
-    if path.is_dir():
-        files = {n: file for n, file in find_programs(path).items() if not n.startswith(f"{ORIGINALS}/")}
-        rows = (_Completion(id=n[:-3], completion=_read_answer(file)) for n, file in files.items())
-    else:
-        rows = read_rows(path, _Completion)
-    texts: dict[str, str] = {}
-    for row in rows:
-        if row.id not in known or row.id in texts:
-            fault = "two completions of" if row.id in texts else "a completion of the unknown task"
-            raise BadInput(f"{path} has {fault} {row.id}")
-        texts[row.id] = _program_in(row.completion or "")
-    if not texts:
-        raise BadInput(f"{path} has no completion")
-    return texts
+def _is_as_written(path: Path) -> bool:
+    """Whether a file has just the fields and the layout of our scores."""
+    with suppress(OSError, ValueError):
+        return _as_json(TypeAdapter(Scores).validate_json(text := path.read_text())) == text
+    return False
 
 
-def _read_answer(file: Path) -> str:
-    return read_text(file) if file.read_bytes().strip() else ""
-
-
-def _program_in(reply: str) -> str:
-    """A chat model puts the program in a code block. One in a program's own comment is not that."""
-    blocks = [block for _, block in _CODE_BLOCK.findall(reply) if "verus!" in block]
-    return max(blocks, key=len, default=reply)
+def _as_json(scores: Scores) -> str:
+    return json.dumps(asdict(scores), indent=2) + "\n"

@@ -12,11 +12,18 @@ from pydantic import BaseModel
 
 from vcot_lift.cache import digest
 from vcot_lift.dataset.choices import Dimension
-from vcot_lift.dataset.holes import MARKERS, ProofBlock, proof_blocks, with_holes
+from vcot_lift.dataset.holes import (
+    LIFTED_STEP,
+    MARKERS,
+    ProofBlock,
+    proof_blocks,
+    with_dependents,
+    with_holes,
+)
 from vcot_lift.dataset.jsonl import read_rows
 from vcot_lift.dataset.programs import Program, find_programs
 from vcot_lift.errors import BadInput
-from vcot_lift.files import read_text
+from vcot_lift.files import mode_of, read_text
 from vcot_lift.verus.syntax import Source
 
 TASKS = "tasks.jsonl"
@@ -43,17 +50,23 @@ class Task(BaseModel):
     """None in the released layout, which has no place for it."""
 
 
-def cut_tasks(program: Program, seed: int) -> Iterator[Task]:
-    source = Source(program.text)
-    choose = random.Random(f"{seed} {digest([program.text])}")
-    for dimension, stratum, suffix, blocks in _selections(proof_blocks(source), choose):
-        if blocks:
+def cut_tasks(program: Program, seed: int, lifted: bool = False) -> Iterator[Task]:
+    """`lifted` says that the program is a lift, even if no comment of ours shows it."""
+    source, texts = Source(program.text), set()
+    choose, every = random.Random(f"{seed} {digest([program.text])}"), proof_blocks(source)
+    lifted = lifted or bool(LIFTED_STEP.search(program.text))
+    for dimension, stratum, suffix, chosen in _selections(every, choose):
+        blocks = with_dependents(source, chosen, every) if lifted else chosen
+        text = with_holes(source, blocks, without_ghosts=lifted)
+        if blocks and (dimension, text) not in texts:
+            texts.add((dimension, text))
+            stratum = stratum or str(10 * max(1, math.ceil(10 * len(blocks) / len(every) - 0.5)))
             yield Task(
                 id=f"{FOLDERS[dimension]}/{stratum}/{program.name.removesuffix('.rs')}_{suffix}",
                 program=program.name,
                 dimension=dimension,
                 stratum=stratum,
-                text=with_holes(source, blocks),
+                text=text,
                 reference=program.text,
             )
 
@@ -62,8 +75,8 @@ def _selections(
     blocks: list[ProofBlock], choose: random.Random
 ) -> Iterator[tuple[Dimension, str, str, list[ProofBlock]]]:
     for count in range(1, len(blocks) + 1):
-        tenths = max(1, math.ceil(10 * count / len(blocks) - 0.5))  # the nearest; a tie goes down
-        yield Dimension.RATIO, str(10 * tenths), f"v{count}", choose.sample(blocks, count)
+        # Its stratum is the nearest tenth of what is cut in the end, and a tie goes down.
+        yield Dimension.RATIO, "", f"v{count}", choose.sample(blocks, count)
     for kind in MARKERS:
         yield Dimension.TYPE, kind, kind, [block for block in blocks if block.kind == kind]
     # A lemma could stand anywhere in its file, so it has no location.
@@ -72,6 +85,11 @@ def _selections(
         parts = placed[:third], placed[third:-third], placed[-third:]
         for place, part in zip(STRATA[Dimension.LOCATION], parts, strict=True):
             yield Dimension.LOCATION, place, place, part
+
+
+def mode_of_tasks(*paths: Path) -> int:
+    """The most permissions for what is made from these tasks and completions, in files or folders."""
+    return mode_of(file for path in paths for file in (path, path / TASKS, *path.rglob("*.rs")))
 
 
 def load_tasks(bench: Path) -> list[Task]:
