@@ -24,10 +24,12 @@ def program(tmp_path):
 
 
 @pytest.fixture
-def explained(verus):
-    """The explanation of a fixture, made once."""
+def explained(request):
+    """The explanation of a fixture, made once. Where there is no Verus, its capture will do."""
 
-    def explain(name):
+    def explain(name, *, needs_verus=False):
+        if needs_verus or not (FIXTURES / f"{name}.vcot").exists():
+            request.getfixturevalue("verus")
         if name not in _explained:
             _explained[name] = vcot_lift.explain_program(FIXTURES / name)
         return _explained[name]

@@ -25,9 +25,9 @@ def on_line(explanation, line, claim=""):
     return found
 
 
-@pytest.mark.parametrize("name", ["hints.rs", "shapes.rs"])
+@pytest.mark.parametrize("name", ["hints.rs", "shapes.rs", "side_effects.rs"])
 def test_each_hint_gets_the_verdict_written_beside_it(explained, name):
-    explanation = explained(name)
+    explanation = explained(name, needs_verus=True)
     lines = enumerate(explanation.sources[name].split("\n"), 1)
     written = {n: found[1] for n, line in lines if (found := re.search(r"// ([a-z-]+)$", line))}
     assert {hint.line: hint.verdict for hint in explanation.hints} == written

@@ -37,6 +37,8 @@ def test_each_kind_is_listed_in_source_order():
         "proof fn f() -> int { if c { witness() } else { other() } }",
         "spec fn f() -> int { recommends([p]); g() }",
         "#[verifier::external_body] proof fn f() { lemma(); }",
+        "proof fn f() { #![verifier::external_body] lemma(); }",
+        "proof fn f() { n += next(1); }",
     ],
 )
 def test_code_assumptions_and_values_are_no_hints(function):

@@ -24,8 +24,10 @@ def test_what_can_go_together_goes_and_the_rest_verifies(verus, program):
     removable = {n for n, line in lines.items() if line.endswith("// removable")}
     removed = {hint.line for hint in trimmed.removed}
     assert [lines[n].strip() for n in sorted(removed - removable)] == ["a == 0, // used", "b == 0, // used"]
-    # One of two that stand in for each other, and the goal of a function without `ensures`.
+    # A macro that the gate cannot read, one of two that stand in for each other,
+    # and the goal of a function without `ensures`.
     assert [lines[n].split("//")[0].strip() for n in sorted(removable - removed)] == [
+        "assert(always!());",
         "positive(1);",
         "assert(f(x) > 0);",
     ]
@@ -86,3 +88,28 @@ def test_without_verus_nothing_is_trimmed(no_verus, program, command):
     program("spare.rs", SPARE)
     done = command("trim", "spare.rs")
     assert (done.returncode, done.stdout) == (3, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [
+        ("cfg.rs", ["reveal(small);"]),
+        ("tracked.rs", ["bump(log);", "spend(t);", "n += id(1);"]),
+        ("goals.rs", ["log.bump();", "must_be_sorted(1, 2);", "must_be_sorted(a as int, 2);", "x == 255"]),
+    ],
+)
+def test_what_is_more_than_help_stays(verus, program, name, kept):
+    text = vcot_lift.trim(program(name)).text
+    assert [piece for piece in kept if piece not in text] == []
+
+
+def test_a_hint_stays_that_only_inactive_code_needs(verus, program):
+    text = wrapped("""
+#[verifier::opaque] spec fn small(x: u8) -> bool { x < 100 }
+fn f(x: u8) -> (r: u8) requires small(x) ensures r >= x {
+    proof { reveal(small); }
+    #[cfg(fast)]
+    return x + 1;
+    x
+}""")
+    assert vcot_lift.trim(program("fast.rs", text)).removed == []

@@ -29,6 +29,7 @@ from vcot_lift.smt.terms import subterms
 from vcot_lift.stages.draft import Draft, steps_of
 from vcot_lift.verus.hints import hints
 from vcot_lift.verus.sst import Position
+from vcot_lift.verus.syntax import Function
 
 _WORST_FIRST: list[Status] = ["failed", "conditional", "unknown", "proved"]
 # Verus words an obligation as its failure.
@@ -41,12 +42,14 @@ _CLAIMS = {
     "unable to prove post-condition of closure": "postcondition of a closure",
     "loop invariant not satisfied": "invariant at `break` or `continue`",
 }
+_DEAD_END = "what is trusted here cannot hold, so the rest of this path would verify whatever it claimed"
 _Where = tuple[str, int, int, int, int, str]
 
 
 class Findings(NamedTuple):
     verdicts: dict[Ground, Verdict]
     contradictions: dict[Proof, list[Ground]]
+    dead_ends: dict[Proof, dict[Ground, list[Ground]]]
 
 
 class Entries:
@@ -59,12 +62,21 @@ class Entries:
         files = [file for file in self._library.capture.sources if file.endswith(".rs")]
         return {file: self._library.source(file).text for file in files}
 
-    def functions(self) -> list[FunctionEntry]:
+    def functions(self, stops: list[Position]) -> list[FunctionEntry]:
+        """`stops` are errors that may lie in a function of which Z3 was asked nothing."""
+        checked = {proof.function for proof in self._proofs}
+        stopped = {item: at for at in stops if isinstance(item := self._library.item_at(at), Function)}
         return [
+            FunctionEntry(*self._where(at), "::".join([*function.module, function.name]), "failed", [], [])
+            for function, at in stopped.items()
+            if function not in checked
+        ] + [
             FunctionEntry(
                 *self._where(proof.at),
                 name=_name(proof),
-                status=min((goal.status for goal in proof.goals), key=_WORST_FIRST.index, default="proved"),
+                status="failed"
+                if proof.rejected
+                else min((goal.status for goal in proof.goals), key=_WORST_FIRST.index, default="proved"),
                 unused_preconditions=self._cite_all(support.unused_preconditions(proof)),
                 trusted=self._cite_all(support.trusted(proof)),
             )
@@ -72,13 +84,16 @@ class Entries:
         ]
 
     def warnings(self) -> list[WarningEntry]:
-        return [
-            WarningEntry(
-                *self._where(proof.at), "vacuous", _name(proof), _vacuity(causes), self._cite_all(causes)
-            )
-            for proof in self._proofs
-            if (causes := self._found.contradictions[proof])
-        ]
+        entries = []
+        for proof in self._proofs:
+            whole = self._found.contradictions[proof]
+            found = [(proof.at, _vacuity(whole), whole)] if whole else []
+            found += [(g.at, _DEAD_END, causes) for g, causes in self._found.dead_ends[proof].items()]
+            entries += [
+                WarningEntry(*self._where(at), "vacuous", _name(proof), message, self._cite_all(causes))
+                for at, message, causes in found
+            ]
+        return entries
 
     def hints(self, *, with_unchecked: bool) -> list[HintEntry]:
         """`with_unchecked` adds those of the functions that Verus asked Z3 nothing about."""
@@ -164,7 +179,7 @@ class Entries:
         if axiom := log.stating(fact.qid):
             if axiom.text in problem.axioms:
                 return self._cite(problem.axioms[axiom.text])
-            if at := self._library.lemma_behind(log, axiom):
+            if at := self._library.lemma_behind(axiom):
                 return Citation(*at, axiom.owner, "lemma")
             return None
         known: list[Assume] = [*problem.given, *(assumed for assumed, _ in assumptions(goal.obligation.path))]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from vcot_lift.chain.chains import build_chains
 from vcot_lift.errors import BadInput
 from vcot_lift.explain import support
+from vcot_lift.explain.asking import Asker, Question
+from vcot_lift.explain.doubts import Doubts
 from vcot_lift.explain.entries import Entries, Findings
 from vcot_lift.explain.library import Library
 from vcot_lift.explain.proofs import Proof
@@ -20,7 +21,6 @@ from vcot_lift.proof.prover import Prover
 from vcot_lift.smt.log import Query
 from vcot_lift.stages.request import Request
 from vcot_lift.verus.capture import Capture, load_capture
-from vcot_lift.verus.diagnostics import Diagnostic
 from vcot_lift.verus.run import Run
 from vcot_lift.verus.syntax import Function
 from vcot_lift.verus.toolchain import Verus, find_z3
@@ -43,9 +43,10 @@ def explain_run(request: Request, line: int | None, verus: Verus | None, run: Ru
     if around and not proofs:
         raise BadInput(f"Verus proves nothing about {around.name}, on line {line} of {crate.root}")
     errors = run.errors if run else []
-    blamed = {proof: _errors_in(proof, errors, library) for proof in with_callees}
+    stops = support.blame(with_callees, errors, library)
+    asker = Asker(verus, crate, library, deadline) if verus else None
     with ThreadPoolExecutor(1) as pool, Replay(z3, deadline) as replay, Prover(z3, deadline) as prover:
-        findings = pool.submit(_investigate, proofs, blamed, replay)
+        findings = pool.submit(_investigate, proofs, with_callees, library, replay, asker)
         chains = build_chains(library, prover, wanted=wanted, progress=request.progress, opaque_only=True)
         request.progress("Judging the hints")
         entries = Entries(library, proofs, chains, findings.result())
@@ -53,7 +54,7 @@ def explain_run(request: Request, line: int | None, verus: Verus | None, run: Ru
         verified=run is None or run.verified,
         errors=[error.rendered.rstrip() for error in errors],
         warnings=entries.warnings(),
-        functions=entries.functions(),
+        functions=entries.functions([] if request.functions or around else stops),
         hints=entries.hints(with_unchecked=not request.functions and around is None),
         obligations=entries.obligations(),
         folder=crate.folder,
@@ -62,31 +63,23 @@ def explain_run(request: Request, line: int | None, verus: Verus | None, run: Ru
     return explanation if line is None else _on_line(explanation, crate.root.name, line)
 
 
-def _investigate(proofs: list[Proof], blamed: dict[Proof, list[Diagnostic]], replay: Replay) -> Findings:
-    """`blamed` also holds the functions that `proofs` call, which doubt and trust may come from."""
-    for proof in blamed:
-        support.trace(proof, replay, blamed[proof])
-    support.spread_doubt(blamed, replay)
-    findings = Findings({}, {})
+def _investigate(
+    proofs: list[Proof], with_callees: list[Proof], library: Library, replay: Replay, asker: Asker | None
+) -> Findings:
+    """Doubt and trust may come from the functions that `proofs` call."""
+    for proof in with_callees:
+        support.trace(proof, replay)
+    support.spread_doubt(with_callees, replay)
+    findings, questions = Findings({}, {}, {}), list[Question]()
     for proof in proofs:
-        judge = Judge(proof, replay)
-        findings.verdicts.update({hint: judge.verdict(hint) for hint in proof.hints})
-        findings.contradictions[proof] = support.contradiction(proof, replay)
+        verdicts, open_questions = Judge(proof, replay, Doubts(proof, library)).verdicts()
+        findings.verdicts.update(verdicts)
+        questions += open_questions
+        findings.contradictions[proof] = causes = support.contradiction(proof, replay)
+        findings.dead_ends[proof] = {} if causes else support.dead_ends(proof, replay)
+    for hint, can_go in asker.can_go(questions).items() if asker else ():
+        findings.verdicts[hint] = "removable" if can_go else "used"
     return findings
-
-
-def _errors_in(proof: Proof, errors: Sequence[Diagnostic], library: Library) -> list[Diagnostic]:
-    """An error may also point at a callee's or a trait's signature, which is not to blame."""
-    function = proof.function
-    if function is None or function.braces is None:
-        return [error for error in errors if any(support.covers(goal.at, error) for goal in proof.goals)]
-    source, body = library.source(proof.at.file), function.braces
-
-    def points_here(error: Diagnostic) -> bool:
-        here = [(s.primary, source.offset(s.line, s.column)) for s in error.spans if s.file == proof.at.file]
-        return any((function.start if primary else body.start) <= at < body.end for primary, at in here)
-
-    return list(filter(points_here, errors))
 
 
 def _function_on(library: Library, file: str, line: int) -> Function:

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from vcot_lift.decompile.program import Program
-from vcot_lift.decompile.symbols import rust_path
-from vcot_lift.smt.log import Command, Log, Query
+from vcot_lift.explain import spelling
+from vcot_lift.explain.spelling import Declared
+from vcot_lift.smt.log import Command, Query
 from vcot_lift.verus.hints import is_trusted
 from vcot_lift.verus.items import all_items
 from vcot_lift.verus.sst import Position, position
-from vcot_lift.verus.syntax import Function, Span
+from vcot_lift.verus.syntax import Function, Item, Span
 
-_FUEL = re.compile(r"\(\s*fuel_bool\s+fuel%([^\s()]+)")
+
+class Unit(NamedTuple):
+    """A function that Verus checked. Two methods of one type can have the same name."""
+
+    name: str
+    function: Function | None  # None if a macro generates it
 
 
 class Library(Program):
@@ -22,12 +28,27 @@ class Library(Program):
         return iter(self._queries)
 
     @cached_property
-    def queries_of(self) -> dict[str, list[Query]]:
-        """By the name of their function, in the order in which Verus checked the functions."""
-        grouped: dict[str, list[Query]] = {}
+    def queries_of(self) -> dict[Unit, list[Query]]:
+        """In the order in which Verus checked the functions."""
+        grouped: dict[Unit, list[Query]] = {}
         for query in self._queries:
-            grouped.setdefault(query.function, []).append(query)
+            found = self.function(query)
+            grouped.setdefault(Unit(query.function, found and found[1]), []).append(query)
         return grouped
+
+    @cached_property
+    def declared(self) -> dict[str, Declared]:
+        return spelling.declarations(self.capture.logs)
+
+    @cached_property
+    def own(self) -> list[Declared]:
+        """The functions of the crate itself."""
+        crates = {unit.name.partition("::")[0] for unit in self.queries_of}
+        return [d for d in self.declared.values() if self.owns(d.at) or d.module.partition("::")[0] in crates]
+
+    @cached_property
+    def rejected(self) -> set[tuple[str, str]]:
+        return spelling.rejections(self.capture.logs)
 
     def owns(self, at: Position | None) -> Position | None:
         """The position, if it is in the crate and not in a library."""
@@ -47,40 +68,65 @@ class Library(Program):
         source = self.source(at.file)
         return " ".join(source.text[source.offset(*at.start) : source.offset(*at.end)].split())
 
-    def checked_at(self, at: Position | None) -> str | None:
-        """The name of the function that stands there, if Verus checked it."""
+    def item_at(self, at: Position | None) -> Item | None:
+        """The innermost item of the crate that holds a position."""
         if at is None or not self.owns(at):
             return None
         source = self.source(at.file)
-        return self._names.get(source.function_at(source.offset(*at.start)))
+        offset = source.offset(*at.start)
+        return next((i for i in reversed([*all_items(source.items)]) if i.start <= offset < i.end), None)
 
-    def trusts(self, at: Position | None) -> bool:
-        """Whether the crate itself declares, without proof, the contract that stands there."""
-        if at is None or not self.owns(at):
-            return False
-        source = self.source(at.file)
-        offset, items = source.offset(*at.start), all_items(source.items)
-        return any(
-            item.start <= offset < item.end and not item.members and is_trusted(item) for item in items
-        )
+    def keepers(self, path: str) -> list[Declared]:
+        """The crate's functions that answer for a contract: for a trait's method, every implementation."""
+        return self._keepers.get(path, [])
 
-    def declared(self, log: Log, symbol: str) -> Position | None:
-        return self._sst(log.name).declared_at(rust_path(symbol))
+    def checks(self, declared: Declared) -> list[Unit]:
+        """Where Verus checked a function."""
+        item = self.item_at(declared.at)
+        return [
+            unit
+            for unit in self._units_named.get(declared.path.rpartition("::")[2], ())
+            if (unit.function and unit.function is item)
+            or any(position(query.span) == declared.at for query in self.queries_of[unit])
+        ]
 
-    def lemma_behind(self, log: Log, axiom: Command) -> Position | None:
+    def trusts(self, declared: Declared) -> bool:
+        """Whether the crate declares a function's contract without proof."""
+        item = self.item_at(declared.at)
+        says_so = declared.is_external or bool(item and not item.members and is_trusted(item))
+        return says_so and not self.checks(declared) and not self.machine_at(declared.at)
+
+    def has_body(self, declared: Declared) -> bool:
+        item = self.item_at(declared.at)
+        return isinstance(item, Function) and item.braces is not None
+
+    def machine_at(self, at: Position | None) -> list[Unit]:
+        """The proofs of the state machine that stands there. They justify the contracts that it generates."""
+        item = self.item_at(at)
+        if not (item and item.keyword == "macro" and "state_machine" in item.name):
+            return []
+        return [u for u, (first, *_) in self.queries_of.items() if self.item_at(position(first.span)) is item]
+
+    def lemma_behind(self, axiom: Command) -> Position | None:
         """Where the broadcast lemma stands that an axiom of the log states."""
-        fuel = _FUEL.search(axiom.text) if axiom.section == "Broadcast" else None
-        return self.declared(log, fuel[1]) if fuel else None
-
-    def definition_behind(self, axiom: Command) -> Position | None:
-        """Where the recursive spec function stands that an axiom defines, if its termination is checked."""
-        queries = self.queries_of.get(axiom.owner, []) if axiom.section == "Function-Axioms" else []
-        return next((position(query.span) for query in queries if query.kind == "Spec-Termination"), None)
+        declared = self.declared.get(spelling.lemma_in(axiom) or "")
+        return declared.at if declared else None
 
     @cached_property
     def _queries(self) -> list[Query]:
         return list(super().queries())
 
     @cached_property
-    def _names(self) -> dict[Function | None, str]:
-        return {found[1]: query.function for query in self._queries if (found := self.function(query))}
+    def _keepers(self) -> dict[str, list[Declared]]:
+        index: dict[str, list[Declared]] = {}
+        for declared in self.own:
+            for path in filter(None, (declared.path, declared.implements)):
+                index.setdefault(path, []).append(self.declared.get(declared.inherits, declared))
+        return index
+
+    @cached_property
+    def _units_named(self) -> dict[str, list[Unit]]:
+        index: dict[str, list[Unit]] = {}
+        for unit in self.queries_of:
+            index.setdefault(unit.name.rpartition("::")[2], []).append(unit)
+        return index

@@ -6,8 +6,10 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from vcot_lift.explain.spelling import Declared, Mention
 from vcot_lift.smt.log import Query
 from vcot_lift.smt.obligations import Assume, Obligation
+from vcot_lift.verus.diagnostics import Diagnostic
 from vcot_lift.verus.hints import Hint, HintKind
 from vcot_lift.verus.sst import Position
 from vcot_lift.verus.syntax import Function
@@ -27,8 +29,10 @@ class Ground:
     trusted: bool = False
     traced: bool = True  # we can tell which statements it makes
     goals: list[Goal] = field(default_factory=list, repr=False)  # what earns its fact
-    declared: Position | None = None  # the function whose contract it brings in
-    callee: Proof | None = field(default=None, repr=False)
+    callees: list[Proof] = field(default_factory=list, repr=False)  # those that earn a contract it brings in
+    unchecked: bool = False  # Verus asked Z3 nothing about a body that should earn that contract,
+    abandoned: bool = False  # perhaps because an error stopped it
+    states_absurdity: bool = False  # that contract says that its preconditions are never met
 
     @property
     def lineage(self) -> Iterator[Ground]:
@@ -61,6 +65,10 @@ class Goal:
         return self.obligation.message == "postcondition not satisfied"
 
     @property
+    def is_termination(self) -> bool:
+        return self.obligation.message == "could not prove termination"
+
+    @property
     def hint(self) -> Hint | None:
         return self.ground.hint if self.ground else None
 
@@ -74,6 +82,7 @@ class Problem:
     goals: list[Goal] = field(default_factory=list)
     grounds: dict[Assume | Obligation, Ground] = field(default_factory=dict)
     axioms: dict[str, Ground] = field(default_factory=dict)  # the crate's own, by their text in the log
+    rejected: bool = False  # by Verus
 
     @property
     def is_bit_vector(self) -> bool:
@@ -89,6 +98,10 @@ class Proof:
     span: str  # of its own query, as opposed to those of its loops
     at: Position
     function: Function | None
+    extent: Position  # all of the function
+    declared: Declared | None = None
+    mentions: list[Mention] = field(default_factory=list, repr=False)
+    errors: list[Diagnostic] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     hints: list[Ground] = field(default_factory=list)
     preconditions: list[Ground] = field(default_factory=list)
@@ -107,13 +120,18 @@ class Proof:
 
     @property
     def conclusions(self) -> list[Goal]:
-        """What others rely on: the postconditions, or that a spec function terminates."""
-        return self.goals if self.function and self.function.mode == "spec" else self.postconditions
+        """What others rely on: the postconditions, and that it terminates. Failing those, anything."""
+        relied_on = [goal for goal in self.goals if goal.is_postcondition or goal.is_termination]
+        return relied_on if self.postconditions else self.goals
+
+    @property
+    def rejected(self) -> bool:
+        return bool(self.errors) or any(problem.rejected for problem in self.problems)
 
     @property
     def holds(self) -> bool:
         """Whether it verifies, if the functions that it calls do."""
-        return all(goal.status in ("proved", "conditional") for goal in self.goals)
+        return not self.rejected and all(goal.status in ("proved", "conditional") for goal in self.goals)
 
     @property
     def promises(self) -> bool:
@@ -123,8 +141,11 @@ class Proof:
 
     @property
     def aims(self) -> list[Ground]:
-        """The hints that are no mere help: in a function without `ensures`, the assertions."""
-        return [] if self.promises else [hint for hint in self.hints if hint.kind == "assertion"]
+        """The hints that are no mere help: without `ensures`, assertions and calls that check something."""
+        checks = [
+            h for h in self.hints if h.kind == "assertion" or (h.kind == "call" and h.goals and not h.parent)
+        ]
+        return [] if self.promises else checks
 
     @property
     def essential_goals(self) -> list[Goal]:

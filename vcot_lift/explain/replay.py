@@ -27,6 +27,9 @@ _UNITS_A_MILLISECOND = 300
 _GRACE, _NEVER = 5000, 2**32 - 1  # milliseconds; a busy machine must not change a verdict
 _STOPPED = re.compile("canceled|timeout")
 
+# A free conjunct of each route. Z3 would rewrite `(or c (not c))` to true, and lose the triggers in `c`.
+_ROUTE = "%%route"
+
 _Wording = Callable[[Assume], str]
 
 
@@ -74,9 +77,13 @@ class Replay(ExitStack):
     def contradiction(self, problem: Problem, goal: Goal | None, budget: int) -> Outcome:
         """Whether what is known at a goal, or on entry, is absurd. The goal lends only its terms."""
         if goal is None:
-            return self._core(problem, (), [], (), (), budget)
+            return self.absurdity(problem, (), (), budget)
         mention = ["(declare-const %%either Bool)", f"(assert (= %%either {smt_text(goal.obligation.goal)}))"]
         return self._core(problem, goal.obligation.path, mention, (), (), budget)
+
+    def absurdity(self, problem: Problem, path: Route, aside: Collection[Ground], budget: int) -> Outcome:
+        """Whether a path is impossible, with some of its grounds set aside."""
+        return self._core(problem, path, [], aside, (), budget)
 
     def _core(
         self,
@@ -160,7 +167,10 @@ class _Session:
             self._spent()
 
     def check(self, query: Query, commands: list[str], budget: int, named: Mapping[str, Ground]) -> Outcome:
-        declarations = tuple(command for command in query.preamble if sexp.head(command) != "assert")
+        declarations = (
+            f"(declare-const {_ROUTE} Bool)",
+            *(c for c in query.preamble if sexp.head(c) != "assert"),
+        )
         timeout = f"(set-option :timeout {budget // _UNITS_A_MILLISECOND + _GRACE if budget else _NEVER})"
         budget = min(filter(None, (budget, query.rlimit)), default=0)
         if self.solver.check(declarations, (*commands, timeout), budget) is not Verdict.UNSAT:
@@ -189,7 +199,7 @@ def _text(premise: Premise, wording: _Wording) -> str:
     if isinstance(premise, Assume):
         return wording(premise)
     routes = (" ".join(_text(step, wording) for step in route) for route in premise.routes)
-    return f"(or false {' '.join(f'(and true {route})' for route in routes)})"
+    return f"(or false {' '.join(f'(and {_ROUTE} {route})' for route in routes)})"
 
 
 def _nested(goals: Iterable[Goal], wording: _Wording) -> str:

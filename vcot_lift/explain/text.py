@@ -73,7 +73,7 @@ class _Layout:
                 style(hint.verdict, fg=_COLOURS[hint.verdict]) + row.removeprefix(hint.verdict)
                 for hint, row in zip(explanation.hints, rows, strict=True)
             )
-            yield [style("hints (solver-checked)", bold=True), *(f"  {row}" for row in coloured)]
+            yield [style("hints", bold=True), *(f"  {row}" for row in coloured)]
         for function in explanation.functions:
             if function.trusted or function.unused_preconditions:
                 yield [

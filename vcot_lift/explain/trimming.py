@@ -1,14 +1,15 @@
-"""Trim a program: Z3 chooses the hints that can go together, and Verus confirms that they can."""
+"""Trim a program: Z3 chooses the hints that can go together, and the gate confirms that they can."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from vcot_lift.explain import support
+from vcot_lift.explain.asking import by_file, texts_without
+from vcot_lift.explain.doubts import Doubts
 from vcot_lift.explain.library import Library
 from vcot_lift.explain.proofs import Ground
 from vcot_lift.explain.reading import read_proofs
@@ -18,8 +19,10 @@ from vcot_lift.explain.verdicts import Judge
 from vcot_lift.files import read_text
 from vcot_lift.stages.request import Request
 from vcot_lift.verus.capture import Capture
-from vcot_lift.verus.hints import HintKind, without
-from vcot_lift.verus.run import Run, run_verus
+from vcot_lift.verus.gate import Edit, check_removal, check_trim
+from vcot_lift.verus.hints import HintKind, cuts, without
+from vcot_lift.verus.run import Crate, Run
+from vcot_lift.verus.syntax import Source, Span
 from vcot_lift.verus.toolchain import Verus, find_z3
 
 _SHARE_FOR_SEARCH = 0.5  # the rest of the time is kept for Verus
@@ -46,7 +49,7 @@ class Size:
 
 @dataclass(frozen=True)
 class Trim:
-    """A program without the hints that it can spare. Verus has verified it."""
+    """A program without the hints that it can spare. It has passed the gate."""
 
     removed: list[Removed]
     before: Size
@@ -88,15 +91,15 @@ def trim_run(request: Request, verus: Verus, run: Run) -> Trim:
             request.progress(f"Trimming {proof.name}")
             if proof.hints:
                 support.trace(proof, replay)
-            judges.append(judge := Judge(proof, replay))
+            judges.append(judge := Judge(proof, replay, Doubts(proof, library)))
             chosen += judge.dispensable()
             cost_before += judge.cost()
         request.progress("Confirming with Verus")
-        gone = set(_confirmed(chosen, library, request, verus, deadline))
+        gone = set(_confirmed(chosen, library, request.crate, verus, run, deadline))
         cost_after = sum(judge.cost(gone) for judge in judges)
     hints = [hint for proof in proofs for hint in proof.hints]
     removed = sorted((hint for hint in hints if hint.goes_with(gone)), key=lambda hint: hint.at)
-    files = _texts(gone, library)
+    files = texts_without(by_file(gone), library)
     sources = [crate.folder / file for file in library.capture.sources]
     originals = {path: read_text(path) for path in sources if path.suffix == ".rs" or path == crate.root}
     return Trim(
@@ -110,28 +113,42 @@ def trim_run(request: Request, verus: Verus, run: Run) -> Trim:
 
 
 def _confirmed(
-    chosen: list[Ground], library: Library, request: Request, verus: Verus, deadline: float
+    chosen: list[Ground], library: Library, crate: Crate, verus: Verus, original: Run, deadline: float
 ) -> list[Ground]:
-    """Those of the chosen hints that Verus can do without: nearly always all, else found by halving."""
+    """Those of the chosen hints whose removal passes the gate: nearly always all, else found by halving."""
     gone: list[Ground] = []
     pending = [chosen] if chosen else []
     while pending:
         batch = pending.pop()
-        texts = _texts(gone + batch, library)
-        if run_verus(verus, request.crate, texts=texts, timeout=deadline - time.monotonic()).verified:
+        edits, spans = _edits(gone + batch, library)
+        timeout = deadline - time.monotonic()
+        verdict = check_trim(verus, crate, edits, spans, original=original, timeout=timeout)
+        if verdict.passed:
             gone += batch
+        elif verdict.run is None and batch != (plain := [h for h in batch if _is_only_proof(h, library)]):
+            pending += [plain] if plain else []  # tokens alone tell, which spares the runs of halving
         elif half := len(batch) // 2:
             pending += [batch[:half], batch[half:]]
     return gone
 
 
-def _texts(gone: Collection[Ground], library: Library) -> dict[Path, str]:
-    return {
-        library.folder / file: without(
-            library.source(file), [g.hint for g in gone if g.hint and g.at.file == file]
-        )
-        for file in dict.fromkeys(ground.at.file for ground in gone)
-    }
+def _is_only_proof(hint: Ground, library: Library) -> bool:
+    (edit,), spans = _edits([hint], library)
+    return check_removal(edit.original, edit.candidate, spans[edit.path]) is None
+
+
+def _edits(gone: list[Ground], library: Library) -> tuple[list[Edit], dict[Path, list[Span]]]:
+    edits, spans = list[Edit](), dict[Path, list[Span]]()
+    for file, hints in by_file(gone).items():
+        path, source = library.folder / file, library.source(file)
+        # A match arm that goes leaves braces, so the gate is shown the original with those around it.
+        text, spans[path] = source.text, []
+        for (start, end), filler in cuts(source, hints):
+            start, end = (at + len(text) - len(source.text) for at in (start, end))
+            text = text[:start] + filler[:1] + text[start:end] + filler[1:] + text[end:]
+            spans[path].append(Span(start + bool(filler), end + bool(filler)))
+        edits.append(Edit(path, source if text == source.text else Source(text), without(source, hints)))
+    return edits, spans
 
 
 def _lines(texts: dict[Path, str]) -> int:

@@ -1,10 +1,12 @@
-"""Whether each of the author's hints matters, and which can go together. Z3 decides, by replay."""
+"""Whether each of the author's hints matters, and which can go together. Z3 goes first, by replay."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
+from vcot_lift.explain.asking import Question
+from vcot_lift.explain.doubts import Doubts
 from vcot_lift.explain.proofs import Ground, Problem, Proof
 from vcot_lift.explain.replay import Outcome, Replay
 from vcot_lift.explain.support import foundations, is_doubted, used_by, users
@@ -22,29 +24,58 @@ class _Standard(NamedTuple):
 
 _HOLDS = _Standard(10, 1_000_000)  # where Z3 finds no proof, it may search for minutes
 _CHEAP = _Standard(3, 150_000)  # the margin is half a percent of what Verus allows by default
+_BRITTLE_COST = 1_000_000  # a longer search may take another turn in Verus's own wording of the query
 _STURDY = _CHEAP._replace(seeds=(0, 1, 2))
 
 
 class Judge:
     """Judges the hints of one proof whose goals have been traced."""
 
-    def __init__(self, proof: Proof, replay: Replay) -> None:
-        self._proof, self._replay = proof, replay
+    def __init__(self, proof: Proof, replay: Replay, doubts: Doubts) -> None:
+        self._proof, self._replay, self._doubts = proof, replay, doubts
         self._outcomes: dict[tuple[Problem, frozenset[Ground], int], Outcome] = {}
         self._grounds = {problem: set(problem.grounds.values()) for problem in proof.problems}
         self._users = users(proof)
 
-    def verdict(self, hint: Ground) -> Verdict:
-        if not (self._proof.holds and self._proof.traced and hint.traced):  # a failing goal may need any hint
-            return "used" if hint in self._users and not is_doubted(hint) else "unknown"
-        problem = self._obstacle({hint}, _HOLDS, hint)
-        if problem is None:
-            return "removable"
+    def verdicts(self) -> tuple[dict[Ground, Verdict], list[Question]]:
+        """Z3's verdicts. A hint that only Verus can judge is `unknown`, and is in one of the questions."""
+        proof, doubts = self._proof, self._doubts
+        verdicts: dict[Ground, Verdict] = dict.fromkeys(proof.hints, "unknown")
+        alone, together = list[list[Ground]](), list[list[Ground]]()
+        for hint in proof.hints:
+            if not proof.holds:  # a failing goal may need any hint
+                verdicts[hint] = "used" if hint in self._users and not is_doubted(hint) else "unknown"
+            elif doubts.is_inactive(hint):
+                continue
+            elif problem := self._obstacle({hint}, _HOLDS, hint):
+                verdicts[hint] = self._need(hint, problem)
+                if verdicts[hint] == "unknown" and not self._outcome(problem, {hint}).exhausted:
+                    alone.append([hint])
+            elif doubts.is_opaque(hint) or self._is_brittle(hint):
+                alone.append([hint])
+            elif doubts.is_exact(hint):
+                verdicts[hint] = "removable"
+            elif group := next((g for g in together if not self._obstacle({*g, hint}, _HOLDS, hint)), None):
+                group.append(hint)
+            else:
+                together.append([hint])
+        return verdicts, [Question(proof, g, not any(map(doubts.keeps_axioms, g))) for g in alone + together]
+
+    def _need(self, hint: Ground, problem: Problem) -> Verdict:
+        """How a query needs a hint, without which Z3 found no proof."""
         if hint in self._users:
             return "used"
-        traced = all(goal.traced for goal in problem.goals)
+        traced = self._proof.traced and hint.traced and all(goal.traced for goal in problem.goals)
         settled = traced and self._outcome(problem, ()).holds and not self._outcome(problem, {hint}).exhausted
         return "trigger-only" if settled else "unknown"
+
+    def _is_brittle(self, hint: Ground) -> bool:
+        """Whether a proof without it is one that Verus may miss, or find only beyond its limit."""
+        for problem in (problem for problem in self._proof.problems if self._absent(problem, [hint])):
+            cost, limit = self._outcome(problem, {hint}).cost, problem.query.rlimit
+            if cost > _BRITTLE_COST or 0 < limit < 4 * cost:
+                return True
+        return False
 
     def dispensable(self) -> list[Ground]:
         """Hints that can go together, leaving a proof that is little costlier and no more brittle."""
@@ -59,9 +90,14 @@ class Judge:
     def _shed(self, standard: _Standard) -> set[Ground]:
         proof = self._proof
         aims = {ground for aim in proof.aims for ground in aim.lineage}
-        candidates = [hint for hint in proof.hints if proof.traced and hint.traced and hint not in aims]
+        if not proof.traced or self._doubts.is_configurable:  # any hint may serve code that is turned off
+            return set()
+        kept = aims | {
+            outer for hint in filter(self._doubts.changes_state, proof.hints) for outer in hint.lineage
+        }
+        candidates = [hint for hint in proof.hints if hint.traced and hint not in kept]
         # Hints that only support each other can go together and not one by one, so try all those first.
-        needed = foundations([*aims, *used_by(proof.essential_goals)], through_calls=False)
+        needed = foundations([*kept, *used_by(proof.essential_goals)], through_calls=False)
         gone = set(candidates) - {ground for used in needed for ground in used.lineage}
         if self._obstacle(gone, standard):
             gone = set()

@@ -26,6 +26,7 @@ _NOT_LEMMAS = CLAUSE_KEYWORDS | {
     "decreases_by",
     "recommends_by",
 }
+_ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "^=", "&=", "|=", "<<=", ">>="}
 _PROOF_MACRO = re.compile(r"calc|assert_\w+")
 _TRUSTING = ("axiom", "external", "external_body", "external_fn_specification")
 
@@ -55,7 +56,12 @@ def hints_of(function: Function) -> list[Hint]:
 
 def is_trusted(item: Item) -> bool:
     """Whether Verus takes an item's contract on trust, and checks no body against it."""
-    header = takewhile(lambda node: node.text != "fn", item.nodes)
+    header = list(takewhile(lambda node: node.text != "fn", item.nodes))
+    if isinstance(item, Function) and item.braces:
+        inner = Cursor(item.braces.children)
+        while (inner.peek(), inner.peek(1)) == ("#", "!"):
+            inner.skip(3)
+        header += inner.since(0)
     return item.keyword == "assume_specification" or any(token.text in _TRUSTING for token in leaves(header))
 
 
@@ -113,7 +119,7 @@ def _kind(statement: Statement, function: Function) -> HintKind | None:
             return None
         case "macro", [*_, name, "!", _] if _PROOF_MACRO.fullmatch(name):
             return "assertion"
-        case "expression", [*_, name, "("] if name not in _NOT_LEMMAS and "=" not in words:
+        case "expression", [*_, name, "("] if name not in _NOT_LEMMAS and _ASSIGNMENTS.isdisjoint(words):
             return "call"
     return None
 

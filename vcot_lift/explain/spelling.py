@@ -1,0 +1,154 @@
+"""What explaining must read in Verus's logs besides the queries: which failed, and what functions name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from vcot_lift.decompile.symbols import rust_path
+from vcot_lift.smt import sexp
+from vcot_lift.smt.context import smt_text
+from vcot_lift.smt.log import Command
+from vcot_lift.smt.terms import Term
+from vcot_lift.verus.sst import Position, fields, position, read_type, reading_sst, unspanned
+
+# Verus asks Z3 for a reason or a model only after an answer other than `unsat`.
+_VERDICTS = re.compile(
+    r"^;; (?P<kind>[A-Z][a-z]+(?:-[A-Za-z]+)+) (?P<function>\S.*)|^;; (?P<span>.*:\d+:\d+: \d+:\d+ .*)"
+    r"|^ *\((?:get-info :reason-unknown|get-model)\)",
+    re.MULTILINE,
+)
+_PROVING = ("Function-Def", "Spec-Termination", "Check-Api-Safety")
+_PATH = r"\(\s*Fun\s+:path\s+([^\s)]+)"
+_FUNCTION = re.compile(rf'^\(@\s+"([^"]*)"\s+\(\s*FunctionSst\s+:name\s+{_PATH}', re.MULTILINE)
+_MENTION = re.compile(
+    r'@\s+"(?P<span>[^"]*)"|(?::path|Dt\s+Path)\s+(?P<path>[^\s)]+)'
+    rf"(?:[\s)]+:resolved_method\s+(?:None|\(\s*(?:tuple\s+)?{_PATH}))?"
+)
+_FUEL = re.compile(r"\(\s*fuel_bool\s+fuel%([^\s()]+)")
+_VALUE = re.compile(r"\(\s*closure_ens\s[^;]*?FNDEF%([^\s()]+)")
+_INCIDENTAL = re.compile(r"(?<=!)@\d+|(?<=@)\d+|:(?:qid|skolemid) [^\s)]+")
+
+
+class Mention(NamedTuple):
+    """A function or a type that is named in a function's body or contract."""
+
+    at: Position
+    path: str
+    resolved: str | None  # for the call of a trait's method, the implementation if it is known
+
+
+class Declared:
+    """A function in the SST log."""
+
+    def __init__(self, span: str, path: str, text: str) -> None:
+        self.at, self.path, self._text = position(span), path, text
+
+    @cached_property
+    def module(self) -> str:
+        return self._find(r":owning_module\s+([^\s)]+)").rstrip(":")
+
+    @cached_property
+    def implements(self) -> str:
+        """The path of the trait's method, if any."""
+        return self._find(rf":kind\s+\(\s*FunctionKind\s+\w*TraitMethodImpl\s+:method\s+{_PATH}")
+
+    @property
+    def inherits(self) -> str:
+        """The path of the trait's default that stands in for its body, if any."""
+        return self._find(rf":inherit_body_from\s+{_PATH}")
+
+    @property
+    def is_external(self) -> bool:
+        return self._find(r":is_external_body\s+(\w+)") == "true"
+
+    @property
+    def is_pruned_alone(self) -> bool:
+        """Whether Verus keeps for it only the axioms that it reaches itself, and not all of its module's."""
+        return self._find(r":spinoff_prover\s+(\w+)") == "true"
+
+    @cached_property
+    @reading_sst
+    def changes_state(self) -> bool:
+        """Whether it is ghost code that may update or use up what it is given."""
+        if self._find(r":mode\s+(\w+)") != "Proof":
+            return False
+        parameters = sexp.parse(self._find(r"(?s):pars\s(.*?):ret\s"))[0]
+        records = [fields(unspanned(parameter)) for parameter in sexp.items(parameters)]
+        passed = [(record[":mode"], read_type(record[":typ"]).name) for record in records]
+        return any(name == "&mut" or (mode != "Spec" and name != "&") for mode, name in passed)
+
+    def mentions(self, extent: Position) -> Iterator[Mention]:
+        """What is inlined or expanded from outside `extent` counts as named at the last place inside."""
+        last = extent
+        for found in _MENTION.finditer(self._text):
+            if found["path"]:
+                yield Mention(last, found["path"], found[3])
+            elif (at := position(found["span"])) and extent.holds(at.file, *at.start):
+                last = at
+
+    def names(self, path: str) -> bool:
+        return path in self._text and bool(re.search(rf"\s{re.escape(path)}[\s)]", self._text))
+
+    def _find(self, pattern: str) -> str:
+        found = re.search(pattern, self._text)
+        return found[1] if found else ""
+
+
+def declarations(logs: Mapping[str, str]) -> dict[str, Declared]:
+    """By path. Only the log of a function's own module has its body, so the longest text is taken."""
+    texts: dict[tuple[str, str], str] = {}
+    for log in (text for name, text in logs.items() if name.endswith("-sst.vir")):
+        for found in _FUNCTION.finditer(log):
+            end = log.find("\n\n", found.end())
+            text, key = log[found.start() : end if end > 0 else None], (found[1], found[2])
+            texts[key] = max(text, texts.get(key, ""), key=len)
+    return {path: Declared(span, path, text) for (span, path), text in texts.items()}
+
+
+def rejections(logs: Mapping[str, str]) -> set[tuple[str, str]]:
+    """The function and the span of each query that Z3 did not prove for Verus."""
+    rejected = set()
+    for log in (text for name, text in logs.items() if name.endswith(".smt2")):
+        kind = function = span = ""
+        for found in _VERDICTS.finditer(log):
+            if found["kind"]:
+                kind, function = found["kind"], found["function"].rstrip()
+            elif found["span"]:
+                span = found["span"].rstrip()
+            elif kind in _PROVING:
+                rejected.add((function, span))
+    return rejected
+
+
+def contract_in(assumed: Term) -> str | None:
+    """The function whose postcondition is assumed."""
+    return rust_path(assumed.op.removeprefix("ens%")) if assumed.op.startswith("ens%") else None
+
+
+def lemma_in(axiom: Command) -> str | None:
+    """The broadcast lemma that an axiom states."""
+    found = _FUEL.search(axiom.text) if axiom.section == "Broadcast" else None
+    return found and rust_path(found[1])
+
+
+def function_value_in(axiom: Command) -> str | None:
+    """The function whose postcondition an axiom states, for calls of it as a value."""
+    found = _VALUE.search(axiom.text) if axiom.section.startswith("Function-") else None
+    return found and rust_path(found[1])
+
+
+def is_asserted(assumed: Term) -> bool:
+    """Whether it is the temporary that Verus assumes after `assert(..)`."""
+    return assumed.op.startswith("tmp%")
+
+
+def reveals_literal(assumed: Term) -> bool:
+    return assumed.op == "and" and smt_text(assumed).startswith("(and (= (str%strslice_len ")
+
+
+def wording(term: Term) -> str:
+    """The same for one expression of the source, wherever it is checked or assumed."""
+    return _INCIDENTAL.sub("", smt_text(term))
