@@ -113,3 +113,10 @@ fn f(x: u8) -> (r: u8) requires small(x) ensures r >= x {
     x
 }""")
     assert vcot_lift.trim(program("fast.rs", text)).removed == []
+
+
+def test_a_hint_stays_that_settles_a_type_of_the_compiled_code(verus, program):
+    text = wrapped("""
+proof fn wide(x: u64) {}
+fn f() ensures true { let n = 1; proof { wide(n); } assert(1 > 0); }""")
+    assert [hint.text for hint in vcot_lift.trim(program("typed.rs", text)).removed] == ["assert(1 > 0);"]

@@ -107,3 +107,23 @@ def test_a_dead_end_is_told_from_a_refuted_branch(explained):
     explanation = explained("branches.rs")
     expected = re.findall(r"fn (vacuous_\w+)", explanation.sources["branches.rs"])
     assert [warning.function for warning in explanation.warnings] == expected
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        "fn f() { for i in 0..9 { proof { wide(i); } let j = 2_000_000_000 + i * 100_000_000; } }",
+        "proof fn f() { let s: Seq<_> = Seq::empty(); of_bytes(s); }",
+        "proof fn f() { let x = any(1); wide(x); }",
+    ],
+)
+def test_a_hint_that_the_compiler_needs_is_used(verus, program, function):
+    text = f"""use vstd::prelude::*;
+verus! {{
+proof fn wide(x: u64) {{}}
+proof fn of_bytes(s: Seq<u8>) {{}}
+uninterp spec fn any<T>(n: int) -> T;
+{function}
+}}"""
+    explanation = vcot_lift.explain_program(program("needed.rs", text))
+    assert explanation.verified and [hint.verdict for hint in explanation.hints] == ["used"]

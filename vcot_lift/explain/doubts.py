@@ -13,7 +13,8 @@ from vcot_lift.verus.syntax import walk
 
 # What does more than state a fact: a macro, another prover, evaluation, or a jump.
 _UNUSUAL = re.compile(r"\w! ?[(\[{]|\bby ?\(|\b(?:return|break|continue|reveal\w*|broadcast|admit)\b")
-_LET = re.compile(r"\blet ((?:[^=;:]|::)+?)(?: = ([^;]*))? ;")
+_LET = re.compile(r"\blet (?=((?:[^=;:]|::)+?)(?: : [^=;]*\b_\b[^=;]*)?(?: = ([^;]*))? ;)")
+_FOR = re.compile(r"\bfor (?=([^;{]+?) in (?:\w+ : )?(.+?) (?:invariant\w*|decreases|ensures|\{))")
 _ARGUMENTS = re.compile(r"(?<=[\w>@)\]]) [(\[] [^()\[\]]+ [)\]]")
 # A value whose type may be settled only by its uses.
 _OPEN_TYPE = re.compile(
@@ -95,10 +96,14 @@ class Doubts:
     @cached_property
     def _open_types(self) -> set[str]:
         """The variables whose types neither a `let` nor a loop's bound plainly settles."""
-        names: set[str] = set()
-        for pattern, value in _LET.findall(_spaced(self._tokens)):
-            outline = _ARGUMENTS.sub(" (..)", value) if not re.search(r"\b[A-Z]\w* \(", value) else value
-            if not value or _OPEN_TYPE.search(outline) or names & set(value.split()):
+        text, names = _spaced(self._tokens), set[str]()
+        generic = {f.name for f in self._library.source(self._proof.at.file).functions if f.generics}
+        for found in sorted([*_LET.finditer(text), *_FOR.finditer(text)], key=re.Match.start):
+            pattern, value = found.groups("")
+            if found.re is _FOR and re.search(r"(?<!: )\b[a-z]", value):
+                value = re.sub(r"\b\d+ \.\.", "", value)  # the other bound settles it
+            outline = value if re.search(r"\b[A-Z]\w* \(", value) else _ARGUMENTS.sub(" (..)", value)
+            if not value or _OPEN_TYPE.search(outline) or (names | generic) & set(value.split()):
                 bound = set(re.findall(r"\b[a-z_]\w*", pattern)) - {"mut", "ghost", "tracked", "ref"}
                 names |= bound - set(self._counters(names))
         return names
