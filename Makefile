@@ -13,12 +13,13 @@ demo: .venv/installed
 	$(BIN)/vcot-lift demo
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --cov
 
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 benchmark: .venv/installed
 	PYTHONPATH=tests $(BIN)/python benchmarks/commands.py "$(CORPUS)"

@@ -33,11 +33,11 @@ from vcot_lift.dataset.choices import Baseline
 from vcot_lift.files import read_text
 from vcot_lift.model.settings import ModelSettings
 from vcot_lift.spec.target import qualified_name, select
-from vcot_lift.verus.capture import load_capture
-from vcot_lift.verus.install import DEFAULT_RELEASE, archive_url
-from vcot_lift.verus.run import Crate
+from vcot_lift.toolchain.capture import load_capture
+from vcot_lift.toolchain.find import require_verus
+from vcot_lift.toolchain.install import DEFAULT_RELEASE, archive_url
+from vcot_lift.toolchain.run import Crate
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.toolchain import require_verus
 
 REPEATS = 3
 

@@ -28,8 +28,8 @@ from vcot_lift.dataset.records import RECORDS, Record
 from vcot_lift.dataset.tasks import load_tasks, select
 from vcot_lift.dataset.workers import open_pool
 from vcot_lift.outputs import Folder
-from vcot_lift.verus.hints import is_trusted
 from vcot_lift.verus.syntax import Source
+from vcot_lift.verus.syntax.hints import is_trusted
 
 
 def throughput(folder, scratch, count=24):

@@ -14,26 +14,24 @@ from collections import Counter
 from pathlib import Path
 
 from vcot_lift.argue.chains import build_chains
-from vcot_lift.render.writer import fact_text
-from vcot_lift.vc.program import Program
-from vcot_lift.solve.prover import Prover
-from vcot_lift.solve.session import Solver, Verdict
-from vcot_lift.refine.digest import digest
 from vcot_lift.coverage.completeness import fact_ids
-from vcot_lift.verus.capture import Capture, recording
-from vcot_lift.verus.run import Crate
-from vcot_lift.verus.toolchain import find_z3, require_verus
+from vcot_lift.refine.digest import digest
+from vcot_lift.render.writer import fact_text
+from vcot_lift.solve.session import Solver
+from vcot_lift.toolchain.capture import Capture, recording
+from vcot_lift.toolchain.find import find_z3, require_verus
+from vcot_lift.toolchain.run import Crate
+from vcot_lift.vc.program import Program
 
 SECONDS = 300
 
 
-def raw_proof(query, z3):
+def raw_proof(query, solver):
     """What the paper's tool would read: Z3's proof of the query as Verus asked it."""
-    with Solver(z3, time.monotonic() + SECONDS) as solver:
-        background = (command.text for command in query.log.commands[: query.background])
-        solver.state(["(set-option :produce-proofs true)", *background])
-        proved = solver.check((), tuple(query.preamble), query.rlimit) is Verdict.UNSAT
-        return solver.ask("(get-proof)") if proved else ""
+    with solver.session(
+        [command.text for command in query.log.commands[: query.background]], "proofs"
+    ) as session:
+        return session.proof() if session.check((), tuple(query.preamble), query.rlimit).proved else ""
 
 
 def measure(path, verus):
@@ -42,10 +40,13 @@ def measure(path, verus):
         run = collect()
     run.require_verified(path)
     program = Program(Capture.of(crate, run), crate.folder)
-    with Prover(z3, time.monotonic() + SECONDS) as prover:
-        chains = build_chains(program, prover)
-    text = digest(chains, fact_ids(chains))
-    proofs = [raw_proof(query, z3) for query in program.queries()]
+    with Solver(z3, time.monotonic() + SECONDS) as solver:
+        by_function = build_chains(map(program.function, program.queries), solver)
+        proofs = [raw_proof(query, solver) for query in program.logs.queries]
+    text, chains = (
+        digest(by_function, fact_ids(by_function)),
+        [c for own in by_function.values() for c in own],
+    )
     return Counter(
         programs=1,
         queries_without_proof=proofs.count(""),
@@ -54,7 +55,9 @@ def measure(path, verus):
         digest_bytes=len(text.encode()),
         essential_facts=sum(chain.leap_before or 0 for chain in chains),
         facts_in_digest=len(re.findall(r"^ {4}[* ]\[\d+\] ", text, re.MULTILINE)),
-        facts_in_verus_syntax=sum(fact_text(fact) is not None for chain in chains for fact in chain.facts),
+        facts_in_verus_syntax=sum(
+            fact_text(chain, fact) is not None for chain in chains for fact in chain.facts
+        ),
     )
 
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from timing import COMMAND, plain_verus, usage
 
 from vcot_lift.files import read_text
-from vcot_lift.verus.lexer import tokenize
-from vcot_lift.verus.run import Crate, Run, run_verus
-from vcot_lift.verus.toolchain import Verus, require_verus
+from vcot_lift.toolchain.find import Verus, require_verus
+from vcot_lift.toolchain.run import Crate, Run, run_verus
+from vcot_lift.verus.syntax.lexer import tokenize
 
 SECONDS = 600
 SEEDS = (1, 2, 3)

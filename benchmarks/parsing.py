@@ -16,11 +16,11 @@ from multiprocessing import get_context
 from lark import Lark
 from timing import timed
 
+from vcot_lift.smt import sexp
 from vcot_lift.solve.dag import dependency_graph
 from vcot_lift.solve.proof import parse_proof
-from vcot_lift.smt import sexp
 from vcot_lift.solve.session import Solver
-from vcot_lift.verus.toolchain import find_z3
+from vcot_lift.toolchain.find import find_z3
 
 HOLES = 7
 PLAIN = Lark(
@@ -50,10 +50,12 @@ def proof_text(lofts: int) -> str:
     """That none of the lofts is full."""
     commands = [command for loft in range(lofts) for command in pigeonholes(loft)]
     commands.append(f"(assert (or {' '.join(f'full{loft}' for loft in range(lofts))}))")
-    with Solver(find_z3(None), time.monotonic() + 600) as solver:
-        solver.state(["(set-option :produce-proofs true)", *commands])
-        solver.check_sat()
-        return solver.ask("(get-proof)")
+    with (
+        Solver(find_z3(None), time.monotonic() + 600) as solver,
+        solver.session(commands, "proofs") as session,
+    ):
+        session.check()
+        return session.proof()
 
 
 def ours(text: str) -> object:

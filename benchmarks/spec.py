@@ -23,9 +23,9 @@ from vcot_lift.spec.edits import edited
 from vcot_lift.spec.target import Target, qualified_name, select
 from vcot_lift.spec.types import Collection, Datatype, Pointer
 from vcot_lift.spec.values import children, to_rust
-from vcot_lift.verus.run import Crate, run_verus
+from vcot_lift.toolchain.find import require_verus
+from vcot_lift.toolchain.run import Crate, run_verus
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.toolchain import require_verus
 
 SECONDS = 300
 

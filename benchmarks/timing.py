@@ -8,10 +8,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from vcot_lift.verus.toolchain import require_verus
+from vcot_lift.toolchain.find import require_verus
 
 COMMAND = Path(sys.executable).with_name("vcot-lift")
 T = TypeVar("T")
+
+os.environ["VCOT_LIFT_STRICT"] = "1"  # a bug of ours must not pass for a quick or a modest result
 
 
 class Usage(NamedTuple):

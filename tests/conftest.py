@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from vcot_lift.verus.toolchain import find_verus
+from vcot_lift.toolchain.find import find_verus
 
 # Looked up before any test redirects the folder that `install-verus` fills.
 FOUND_VERUS = find_verus()
@@ -16,6 +16,12 @@ def private_folders(monkeypatch, tmp_path_factory):
     folder = tmp_path_factory.mktemp("user")
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
     monkeypatch.setenv("XDG_DATA_HOME", str(folder / "data"))
+
+
+@pytest.fixture(autouse=True)
+def bugs_raise(monkeypatch):
+    """A user's lift goes on past a bug of ours. A test must see it."""
+    monkeypatch.setenv("VCOT_LIFT_STRICT", "1")
 
 
 @pytest.fixture(autouse=True)

@@ -12,10 +12,10 @@ from vcot_lift.spec.dependencies import LOGS
 from vcot_lift.spec.engine import Engine
 from vcot_lift.spec.runner import Runner
 from vcot_lift.spec.target import Target, select
-from vcot_lift.verus.diagnostics import Diagnostic, Span
-from vcot_lift.verus.run import Crate, Run
+from vcot_lift.toolchain.diagnostics import Diagnostic, Span
+from vcot_lift.toolchain.find import require_verus
+from vcot_lift.toolchain.run import Crate, Run
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.toolchain import require_verus
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "spec"
 ITEMS = """

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from vcot_lift.encoding.log import Log
+from vcot_lift.encoding.lowering import statements
+from vcot_lift.encoding.sst import Sst
 from vcot_lift.errors import BadInput
 from vcot_lift.solve import dag as graph
 from vcot_lift.solve.derivation import Derivation
 from vcot_lift.solve.proof import parse_proof
-from vcot_lift.encoding.log import Log
-from vcot_lift.encoding.lowering import statements
-from vcot_lift.verus.capture import load_capture
-from vcot_lift.verus.run import Crate
-from vcot_lift.encoding.sst import Sst
+from vcot_lift.toolchain.capture import load_capture
+from vcot_lift.toolchain.run import Crate
 from vcot_lift.verus.syntax import Source, walk
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

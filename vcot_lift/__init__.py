@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from vcot_lift.dataset.run import run_bench
     from vcot_lift.dataset.scoring import score_bench
     from vcot_lift.dataset.stats import dataset_stats
+    from vcot_lift.doctor import examine
     from vcot_lift.errors import BadInput, Refused, ToolFailure, VcotError
     from vcot_lift.explain.records import Explanation
     from vcot_lift.explain.start import explain_program, trim
     from vcot_lift.explain.trimming import Trim
     from vcot_lift.lifting.pipeline import Lift
     from vcot_lift.solve.load import read_proof_file
-    from vcot_lift.verus.doctor import examine
-    from vcot_lift.verus.install import install_verus
+    from vcot_lift.toolchain.install import install_verus
 
 __version__ = "0.2.0"
 __all__ = [
@@ -66,8 +66,8 @@ _HOMES = {
     "coverage.check": ("check",),
     "lifting.pipeline": ("Lift",),
     "api": ("capture", "demo", "lift"),
-    "verus.doctor": ("examine",),
-    "verus.install": ("install_verus",),
+    "doctor": ("examine",),
+    "toolchain.install": ("install_verus",),
 }
 
 

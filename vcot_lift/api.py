@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from vcot_lift.argue.detail import Detail
 from vcot_lift.lifting.request import Request
 from vcot_lift.model.settings import ROUNDS, ModelSettings
-from vcot_lift.verus.capture import recording, store_capture
-from vcot_lift.verus.run import Crate
-from vcot_lift.verus.toolchain import find_verus, require_verus
+from vcot_lift.toolchain.capture import recording, store_capture
+from vcot_lift.toolchain.find import find_verus, require_verus
+from vcot_lift.toolchain.run import Crate
 
 if TYPE_CHECKING:
     from vcot_lift.lifting.pipeline import Lift

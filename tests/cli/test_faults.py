@@ -14,7 +14,7 @@ from faults import all_end, change_capture, change_log, eventually, hanging_prog
 from program import COMMAND, cli
 
 import vcot_lift
-from vcot_lift.verus.toolchain import find_z3
+from vcot_lift.toolchain.find import find_z3
 
 
 def start(*args, **options):

@@ -10,7 +10,7 @@ from faults import all_end, change_log, hanging_program, script
 from program import cli
 
 import vcot_lift
-from vcot_lift.verus.run import Crate, run_verus
+from vcot_lift.toolchain.run import Crate, run_verus
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 CLAMP = (FIXTURES / "clamp.rs").read_text(encoding="utf-8")

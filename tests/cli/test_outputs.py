@@ -16,8 +16,8 @@ from vcot_lift.errors import BadInput
 from vcot_lift.files import cache_folder
 from vcot_lift.model.client import Model
 from vcot_lift.spec import stress, write_suites
-from vcot_lift.verus.crate_files import crate_files
-from vcot_lift.verus.toolchain import find_z3
+from vcot_lift.toolchain.crate_files import crate_files
+from vcot_lift.toolchain.find import find_z3
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 EDIT = "// saved meanwhile\n"

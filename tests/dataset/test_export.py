@@ -10,8 +10,8 @@ from vcot_lift.dataset.jsonl import write_rows
 from vcot_lift.dataset.records import Record
 from vcot_lift.dataset.stats import measure
 from vcot_lift.errors import BadInput
-from vcot_lift.solve.rules import Category
 from vcot_lift.lifting.report import StepRecord
+from vcot_lift.solve.rules import Category
 
 STEP = "assert(v.len() <= n) by {\n        assert(i == n);\n    }"
 

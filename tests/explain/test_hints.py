@@ -1,7 +1,7 @@
 import pytest
 
-from vcot_lift.verus.hints import hints, without
 from vcot_lift.verus.syntax import Source
+from vcot_lift.verus.syntax.hints import hints, without
 
 
 def source(function):

@@ -6,7 +6,7 @@ import pytest
 import vcot_lift
 from vcot_lift.errors import Refused
 from vcot_lift.explain.replay import Outcome, Replay
-from vcot_lift.verus.run import Crate, run_verus
+from vcot_lift.toolchain.run import Crate, run_verus
 
 
 def wrapped(functions):

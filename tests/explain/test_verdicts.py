@@ -5,9 +5,9 @@ import re
 import pytest
 
 import vcot_lift
-from vcot_lift.verus.hints import hints, without
-from vcot_lift.verus.run import Crate, run_verus
+from vcot_lift.toolchain.run import Crate, run_verus
 from vcot_lift.verus.syntax import Source
+from vcot_lift.verus.syntax.hints import hints, without
 
 
 def statuses(explanation):

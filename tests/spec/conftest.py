@@ -7,7 +7,7 @@ from spec_logs import whole_program
 from vcot_lift.spec.engine import Engine
 from vcot_lift.spec.runner import Runner
 from vcot_lift.spec.target import Target, select
-from vcot_lift.verus.run import Crate
+from vcot_lift.toolchain.run import Crate
 from vcot_lift.verus.syntax import Source
 
 

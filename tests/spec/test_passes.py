@@ -18,7 +18,7 @@ from vcot_lift.spec.stressing import Stressed
 from vcot_lift.spec.suite import Adversary, Case, Suite
 from vcot_lift.spec.tightness import TwoOutputs
 from vcot_lift.spec.values import Variant, size
-from vcot_lift.verus.toolchain import find_z3
+from vcot_lift.toolchain.find import find_z3
 
 AT_LEAST = "fn f(n: u8) -> (r: u8) requires n < 9 ensures r >= n { n }"
 

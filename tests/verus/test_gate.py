@@ -7,8 +7,8 @@ import re
 
 import pytest
 
+from vcot_lift.toolchain.run import Crate, run_verus
 from vcot_lift.verus.gate import Edit, check, check_removal, check_tokens
-from vcot_lift.verus.run import Crate, run_verus
 from vcot_lift.verus.syntax import Source, walk
 
 WRONG = "fn f(x: u8) -> (r: u8) ensures r == 0 {{ {} x }}".format

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vcot_lift.errors import BadInput
-from vcot_lift.verus.lexer import MAX_NESTING, comments, leaves, token_tree, tokenize
+from vcot_lift.verus.syntax.lexer import MAX_NESTING, comments, leaves, token_tree, tokenize
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ from pathlib import Path
 import pytest
 
 import vcot_lift
+from vcot_lift.toolchain.find import require_verus
+from vcot_lift.toolchain.run import Crate, Run, run_verus
 from vcot_lift.verus import gate
-from vcot_lift.verus.run import Crate, Run, run_verus
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.toolchain import require_verus
 
 STORED = Path(__file__).with_name("compiled.json.xz")
 TRUSTED = "#[verifier::external_body] pub proof fn "

@@ -117,7 +117,8 @@ class Evidence:
             return None
         premises, conclusion = split_implication(instantiate(fact.occurrence.formula, fact.values))
         claim = self.name(implies(meaningful(premises), conjoin(meaningful(conjuncts(conclusion)))), namer)
-        return claim and Wording(point, tuple(b.quantifier for b in (*self.lemmas, *self.choices)), claim)
+        binders = tuple(binding.quantifier for binding in (*self.lemmas, *self.choices))
+        return Wording(point, binders, claim) if claim else None
 
     def whole(self, fact: Fact) -> Term:
         """A fact as one formula, with its quantifiers."""

@@ -162,7 +162,7 @@ class Arguer:
         premises, conclusion = split_implication(self._evidence.flagged(quantifier.body))
         body = self._prove(conclusion, known.assuming(premises).binding(quantifier.variables), lemmas)
         if body is None or not body.steps:
-            return body and (body, lemma.flag)
+            return (body, lemma.flag) if body else None
         shared = self._independent(body.steps, known)
         forall = Forall(quantifier, lemma.facts, tuple(step for step in body.steps if step not in shared))
         stated = [clause.formula for step in shared for clause in step.clauses]

@@ -23,7 +23,7 @@ from vcot_lift.vc.abbreviations import Abbreviations
 from vcot_lift.vc.naming import Namer
 from vcot_lift.vc.points import Point
 from vcot_lift.vc.program import QueryVc
-from vcot_lift.verus.gaps import Gap, Room, enclosing
+from vcot_lift.verus.syntax.gaps import Gap, Room, enclosing
 
 
 class Knowledge:

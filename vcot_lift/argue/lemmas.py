@@ -64,7 +64,7 @@ def as_lemma(
             requires = others
     general = tuple(step for step in steps if all(is_general(inner.claim) for inner in walk([step])))
     body, derivation = replay.reach(claim, general, nowhere.assuming(map(boxes.boxed, requires)).context)
-    if derivation is None or any(part.leap > OPAQUE_ABOVE for part in (derivation, *walk(body.steps))):
+    if derivation is None or max([derivation.leap, *(step.leap for step in walk(body.steps))]) > OPAQUE_ABOVE:
         return None
     return Call(
         claim, (), body.steps, derivation.leap,

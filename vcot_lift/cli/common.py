@@ -82,7 +82,7 @@ def model_settings(
 def guarded(program: Path, *named: Path | None, output: Path | None = None) -> "Inputs":
     """The way to write the files that options name, once they are known to do `program` no harm."""
     from vcot_lift.outputs import Inputs
-    from vcot_lift.verus.crate_files import crate_files
+    from vcot_lift.toolchain.crate_files import crate_files
 
     inputs = Inputs(crate_files(program) if output or any(named) else ())
     inputs.check(*named, output=output, edited=program)

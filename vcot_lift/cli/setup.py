@@ -12,7 +12,7 @@ def doctor(verus: VerusOption = None, as_json: JsonOption = False) -> None:
     """Show which Verus and Z3 are found, and try them."""
     from dataclasses import asdict
 
-    from vcot_lift.verus.doctor import examine
+    from vcot_lift.doctor import examine
 
     findings = examine(verus)
     if as_json:
@@ -42,7 +42,7 @@ def install_verus(
     """Download an official Verus release and try it. Later commands find it."""
     from dataclasses import asdict
 
-    from vcot_lift.verus import install
+    from vcot_lift.toolchain import install
 
     with progress("Downloading and trying Verus"):
         installed = install.install_verus(release, source=source, sha256=sha256)

@@ -17,12 +17,12 @@ from vcot_lift.files import read_text
 from vcot_lift.render.writer import describe
 from vcot_lift.solve.derivation import is_opaque
 from vcot_lift.solve.session import Solver
+from vcot_lift.toolchain.capture import FIRST_RUN_SECONDS, LOGS, Capture, recording, rerun_seconds
+from vcot_lift.toolchain.find import Verus, find_z3, require_verus
+from vcot_lift.toolchain.run import Crate, Run, start_verus
 from vcot_lift.vc.program import Program
 from vcot_lift.verus import gate
-from vcot_lift.verus.capture import FIRST_RUN_SECONDS, LOGS, Capture, recording, rerun_seconds
-from vcot_lift.verus.run import Crate, Run, start_verus
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.toolchain import Verus, find_z3, require_verus
 
 FORMAT = 1
 

@@ -28,7 +28,7 @@ from vcot_lift.solve.process import Crashed, Rejected
 from vcot_lift.solve.prover import Prover
 from vcot_lift.solve.session import OutOfTime, Solver
 from vcot_lift.vc.program import FunctionVc, Program
-from vcot_lift.verus.lexer import leaves
+from vcot_lift.verus.syntax.lexer import leaves
 
 
 class SourceLine(NamedTuple):

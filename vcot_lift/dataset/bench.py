@@ -28,7 +28,7 @@ from vcot_lift.dataset.workers import Failure, open_pool
 from vcot_lift.errors import BadInput
 from vcot_lift.files import mode_of, real
 from vcot_lift.outputs import Folder
-from vcot_lift.verus.run import TimedOut
+from vcot_lift.toolchain.run import TimedOut
 
 PROGRAMS = "programs.jsonl"
 

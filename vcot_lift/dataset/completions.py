@@ -13,8 +13,8 @@ from vcot_lift.dataset.programs import find_programs
 from vcot_lift.dataset.tasks import ORIGINALS, Task
 from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
-from vcot_lift.verus.lexer import SyntaxFault, tokenize
 from vcot_lift.verus.syntax import Source
+from vcot_lift.verus.syntax.lexer import SyntaxFault, tokenize
 
 _MARKDOWN = MarkdownIt("zero").enable(["fence", "list", "blockquote"])
 

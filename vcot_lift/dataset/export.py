@@ -25,10 +25,10 @@ from vcot_lift.dataset.workers import Failure, open_pool
 from vcot_lift.errors import BadInput, ToolFailure
 from vcot_lift.files import mode_of
 from vcot_lift.outputs import Folder
-from vcot_lift.verus.hints import hints, without
-from vcot_lift.verus.lexer import tokenize
-from vcot_lift.verus.run import TimedOut
+from vcot_lift.toolchain.run import TimedOut
 from vcot_lift.verus.syntax import Source, Span
+from vcot_lift.verus.syntax.hints import hints, without
+from vcot_lift.verus.syntax.lexer import tokenize
 
 FORMAT = 1
 SPLITS = ("train", "validation", "test")

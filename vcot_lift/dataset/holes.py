@@ -13,10 +13,10 @@ from vcot_lift.verus import gate
 from vcot_lift.verus.gate.refusal import Objection
 from vcot_lift.verus.gate.steps import check_lemma
 from vcot_lift.verus.gate.words import names_in, vocabulary
-from vcot_lift.verus.hints import cuts, hints_of
-from vcot_lift.verus.lexer import SyntaxFault, Token, leaves, tokenize
-from vcot_lift.verus.statements import CLAUSE_KEYWORDS
 from vcot_lift.verus.syntax import Block, Function, Source, Span, Statement, walk
+from vcot_lift.verus.syntax.hints import cuts, hints_of
+from vcot_lift.verus.syntax.lexer import SyntaxFault, Token, leaves, tokenize
+from vcot_lift.verus.syntax.statements import CLAUSE_KEYWORDS
 
 Kind = Literal["assertion", "invariant", "lemma"]
 

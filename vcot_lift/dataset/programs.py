@@ -15,9 +15,9 @@ from vcot_lift.dataset.workers import Failure, Pool
 from vcot_lift.errors import BadInput, ToolFailure, VcotError
 from vcot_lift.files import read_text, real
 from vcot_lift.outputs import Folder
-from vcot_lift.verus.capture import FIRST_RUN_SECONDS, capture_path
-from vcot_lift.verus.run import Crate, Run, run_verus
-from vcot_lift.verus.toolchain import VERUS_MISSING, find_verus, find_z3, require_verus, z3_version
+from vcot_lift.toolchain.capture import FIRST_RUN_SECONDS, capture_path
+from vcot_lift.toolchain.find import VERUS_MISSING, find_verus, find_z3, require_verus, z3_version
+from vcot_lift.toolchain.run import Crate, Run, run_verus
 
 _ORIGIN = ".vcot-lift-from"
 

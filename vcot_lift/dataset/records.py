@@ -11,19 +11,19 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from vcot_lift.chain.detail import Detail
+from vcot_lift.api import lift
+from vcot_lift.argue.detail import Detail
 from vcot_lift.dataset.batch import Outcome, Progress, Tally, update
 from vcot_lift.dataset.jsonl import earlier_rows, read_rows
 from vcot_lift.dataset.programs import Program, Verifier, find_programs, require_same_origin
 from vcot_lift.dataset.workers import Failure, open_pool
 from vcot_lift.errors import BadInput, ToolFailure, VcotError
 from vcot_lift.files import mode_of
+from vcot_lift.lifting.report import ModelRecord, ObligationRecord, StepRecord, Summary
 from vcot_lift.model.settings import ROUNDS, ModelSettings
 from vcot_lift.outputs import Folder
-from vcot_lift.stages.report import ModelRecord, ObligationRecord, StepRecord, Summary
-from vcot_lift.stages.start import lift
-from vcot_lift.verus.capture import capture_path
-from vcot_lift.verus.run import Crate
+from vcot_lift.toolchain.capture import capture_path
+from vcot_lift.toolchain.run import Crate
 
 RECORDS = "records.jsonl"
 LIFTED = "lifted"

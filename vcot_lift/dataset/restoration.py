@@ -14,9 +14,9 @@ from vcot_lift.coverage.counterparts import counterparts
 from vcot_lift.coverage.cover import Coverage, Edition, by_function, cover_by_function, unstated
 from vcot_lift.encoding.log import Query
 from vcot_lift.solve.prover import Prover
+from vcot_lift.toolchain.capture import Capture
+from vcot_lift.toolchain.run import Crate, Run, TimedOut
 from vcot_lift.vc.program import Program
-from vcot_lift.verus.capture import Capture
-from vcot_lift.verus.run import Crate, Run, TimedOut
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from vcot_lift.dataset.holes import LIFTED_STEP, is_ghost
 from vcot_lift.verus import gate
 from vcot_lift.verus.gate.words import names_in
-from vcot_lift.verus.hints import Hint, hints_of, is_trusted
-from vcot_lift.verus.lexer import SyntaxFault, leaves, tokenize
 from vcot_lift.verus.syntax import Block, Function, Source, Span, Statement, walk
+from vcot_lift.verus.syntax.hints import Hint, hints_of, is_trusted
+from vcot_lift.verus.syntax.lexer import SyntaxFault, leaves, tokenize
 
 _Cut = list[Span]  # spans that go together or not at all
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from vcot_lift.dataset.holes import is_ghost
 from vcot_lift.dataset.records import verified_lifts
-from vcot_lift.verus.hints import cuts, hints
-from vcot_lift.verus.lexer import leaves
 from vcot_lift.verus.syntax import Source, Span, walk
+from vcot_lift.verus.syntax.hints import cuts, hints
+from vcot_lift.verus.syntax.lexer import leaves
 
 MEASURES = ("proof_lines", "assertions", "lemmas")
 

@@ -21,7 +21,7 @@ from typing import Any, Literal, TypeVar
 
 from vcot_lift import processes
 from vcot_lift.errors import BadInput, Refused, ToolFailure, VcotError
-from vcot_lift.verus.run import TimedOut
+from vcot_lift.toolchain.run import TimedOut
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

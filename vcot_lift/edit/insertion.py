@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from vcot_lift.edit.patch import Splice
-from vcot_lift.verus.gaps import Gap, Room, enclosing
-from vcot_lift.verus.lexer import comments
 from vcot_lift.verus.syntax import Block, Function, Source, Statement
+from vcot_lift.verus.syntax.gaps import Gap, Room, enclosing
+from vcot_lift.verus.syntax.lexer import comments
 
 
 class Line(NamedTuple):

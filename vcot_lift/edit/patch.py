@@ -18,7 +18,7 @@ class Patch:
 
     def __init__(self, original: str, splices: Iterable[Splice]) -> None:
         self.placed: list[tuple[Span, Splice]] = []  # where each went
-        pieces, copied, length = [], 0, 0
+        pieces, copied, length = list[str](), 0, 0
         for splice in sorted(splices, key=lambda splice: splice[:2]):
             if splice.start >= copied:
                 start = length + splice.start - copied

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from vcot_lift.edit.patch import Patch
+from vcot_lift.toolchain.run import Run
 from vcot_lift.verus import gate
-from vcot_lift.verus.run import Run
 from vcot_lift.verus.syntax import Function, Source
 
-State, Outcome = TypeVar("State"), TypeVar("Outcome")
+State = TypeVar("State")
+Outcome = TypeVar("Outcome")
 Judge = Callable[[list[gate.Edit]], gate.Verdict]
 
 

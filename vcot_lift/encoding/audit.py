@@ -53,7 +53,9 @@ class Audit:
             return  # we never open it
         yield from (f"the solver option `{option}`" for option in self._log.ignored_options)
         if self._strange:
-            used = _words(" ".join([*query.preamble, *(c.text for c in background(query) if _is_axiom(c.text))]))
+            used = _words(
+                " ".join([*query.preamble, *(c.text for c in background(query) if _is_axiom(c.text))])
+            )
             yield from (finding for word, finding in self._strange.items() if word in used)
         text = self._sst.body(query.function, query.span)
         yield from _in_sst(text)
@@ -73,7 +75,9 @@ class Audit:
     def _strange(self) -> dict[str, str]:
         """A finding for each word of the background that has one."""
         log, owned = self._log, dict[str, list[str]]()
-        words = _words(" ".join(text for text, section, _ in log.commands if not text.startswith("(set-option")))
+        words = _words(
+            " ".join(text for text, section, _ in log.commands if not text.startswith("(set-option"))
+        )
         found = {word: finding for word in sorted(words) for finding in self._in_smt(word)}
         found |= {symbol: finding for symbol in log.declarations for finding in self._in_declaration(symbol)}
         found |= {symbol: finding for symbol in log.constructors for finding in self._in_datatype(symbol)}
@@ -82,7 +86,9 @@ class Audit:
                 owned.setdefault(owner, []).append(text)
         for owner, texts in owned.items():
             if not owner or owner.rpartition("::")[2] + "." not in (whole := " ".join(texts)):
-                found |= dict.fromkeys(_words(whole if owner else texts[0]) - _vocabulary(), f"the item `{owner}`")
+                found |= dict.fromkeys(
+                    _words(whole if owner else texts[0]) - _vocabulary(), f"the item `{owner}`"
+                )
         return found
 
     def _in_smt(self, word: str) -> Iterator[str]:
@@ -95,14 +101,20 @@ class Audit:
         if is_spec_function(symbol):
             header = self._sst.header(path)
             yield from _in_sst(header) if header else [f"the function `{path}` without a signature"]
-        elif symbol.startswith("TYPE%") and "!" in symbol and "%" not in path and not self._sst.datatype(path):
+        elif (
+            symbol.startswith("TYPE%") and "!" in symbol and "%" not in path and not self._sst.datatype(path)
+        ):
             yield f"the type `{path}` without a definition"
 
     def _in_datatype(self, constructor: str) -> Iterator[str]:
         if (found := member(constructor)) and "%" not in found.datatype and found.datatype != "tuple":
             datatype = self._sst.datatype(found.datatype)
             fields = [accessor.rpartition("?")[2] for accessor in self._log.constructors[constructor][1]]
-            if datatype is None or found.variant not in datatype.variants or fields != [*datatype.variants[found.variant]]:
+            if (
+                datatype is None
+                or found.variant not in datatype.variants
+                or fields != [*datatype.variants[found.variant]]
+            ):
                 yield f"the variant `{found.datatype}::{found.variant}`"
             yield from _in_sst(self._sst.definition(found.datatype))
 
@@ -126,4 +138,6 @@ def _words(text: str) -> set[str]:
 
 @cache
 def _vocabulary() -> set[str]:
-    return set(re.sub("#.*", "", files(__package__).joinpath("words.txt").read_text(encoding="utf-8")).split())
+    return set(
+        re.sub("#.*", "", files(__package__).joinpath("words.txt").read_text(encoding="utf-8")).split()
+    )

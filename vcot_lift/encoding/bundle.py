@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from functools import cache, cached_property
 
-from vcot_lift.errors import BadInput
 from vcot_lift.encoding.audit import Audit
 from vcot_lift.encoding.log import Log, Query, Section
 from vcot_lift.encoding.sst import Sst
 from vcot_lift.encoding.versions import require_supported
+from vcot_lift.errors import BadInput
 
 _SMT, _SST = ".smt2", "-sst.vir"
 

@@ -101,7 +101,9 @@ class Sst:
         if not text:
             return ""
         header = text[text.index(":name") : text.index(":attrs")]
-        return f"(FunctionSst {header}{text[text.index(':exec_proof_check') : text.index(':recommends_check')]})"
+        return (
+            f"(FunctionSst {header}{text[text.index(':exec_proof_check') : text.index(':recommends_check')]})"
+        )
 
     @reading_sst
     def check(self, function: str, span: str) -> dict[str, Sexp] | None:

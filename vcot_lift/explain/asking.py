@@ -12,9 +12,9 @@ from vcot_lift.errors import ToolFailure
 from vcot_lift.explain import spelling
 from vcot_lift.explain.library import Library
 from vcot_lift.explain.proofs import Ground, Proof
-from vcot_lift.verus.hints import Hint, without
-from vcot_lift.verus.run import Crate, Run, run_verus
-from vcot_lift.verus.toolchain import Verus
+from vcot_lift.toolchain.find import Verus
+from vcot_lift.toolchain.run import Crate, Run, run_verus
+from vcot_lift.verus.syntax.hints import Hint, without
 
 _VERDICT_ONLY = ("--no-auto-recommends-check", "--multiple-errors", "0")
 

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from vcot_lift.explain.library import Library
 from vcot_lift.explain.proofs import Ground, Proof
-from vcot_lift.verus.lexer import Token, leaves
 from vcot_lift.verus.syntax import walk
+from vcot_lift.verus.syntax.lexer import Token, leaves
 
 # What does more than state a fact: a macro, another prover, evaluation, or a jump.
 _UNUSUAL = re.compile(r"\w! ?[(\[{]|\bby ?\(|\b(?:return|break|continue|reveal\w*|broadcast|admit)\b")

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from vcot_lift.chain.facts import Fact
-from vcot_lift.chain.lifter import Chain
-from vcot_lift.chain.lines import Let
-from vcot_lift.chain.steps import Step
-from vcot_lift.chain.writer import fact_text
+from vcot_lift.argue.facts import Fact
+from vcot_lift.argue.query import Chain
+from vcot_lift.argue.steps import Step
+from vcot_lift.encoding.lowering import Assume, assumptions
+from vcot_lift.encoding.sst import Position
 from vcot_lift.explain import support
 from vcot_lift.explain.library import Library
 from vcot_lift.explain.proofs import Goal, Ground, Proof, Status
@@ -24,12 +24,12 @@ from vcot_lift.explain.records import (
     WarningEntry,
 )
 from vcot_lift.explain.verdicts import Verdict
-from vcot_lift.smt.obligations import Assume, assumptions
+from vcot_lift.lifting.result import Draft, steps_of
+from vcot_lift.render.lines import Let
+from vcot_lift.render.writer import fact_text
 from vcot_lift.smt.terms import subterms
-from vcot_lift.stages.draft import Draft, steps_of
-from vcot_lift.verus.hints import hints
-from vcot_lift.verus.sst import Position
 from vcot_lift.verus.syntax import Function
+from vcot_lift.verus.syntax.hints import hints
 
 _WORST_FIRST: list[Status] = ["failed", "conditional", "unknown", "proved"]
 # Verus words an obligation as its failure.

@@ -20,10 +20,10 @@ from vcot_lift.explain.replay import Replay
 from vcot_lift.explain.verdicts import Judge
 from vcot_lift.lifting.request import Request
 from vcot_lift.solve.prover import Prover
-from vcot_lift.verus.capture import Capture, load_capture
-from vcot_lift.verus.run import Run
+from vcot_lift.toolchain.capture import Capture, load_capture
+from vcot_lift.toolchain.find import Verus, find_z3
+from vcot_lift.toolchain.run import Run
 from vcot_lift.verus.syntax import Function
-from vcot_lift.verus.toolchain import Verus, find_z3
 
 
 def explain_run(request: Request, line: int | None, verus: Verus | None, run: Run | None) -> Explanation:

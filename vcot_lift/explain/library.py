@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from vcot_lift.decompile.program import Program
+from vcot_lift.encoding.log import Command, Query
+from vcot_lift.encoding.sst import Position, position
 from vcot_lift.explain import spelling
 from vcot_lift.explain.spelling import Declared
-from vcot_lift.smt.log import Command, Query
-from vcot_lift.verus.hints import is_trusted
-from vcot_lift.verus.items import all_items
-from vcot_lift.verus.sst import Position, position
+from vcot_lift.vc.program import Program
 from vcot_lift.verus.syntax import Function, Item, Span
+from vcot_lift.verus.syntax.hints import is_trusted
+from vcot_lift.verus.syntax.items import all_items
 
 
 class Unit(NamedTuple):

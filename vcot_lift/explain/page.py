@@ -16,7 +16,7 @@ from pygments.token import Comment, Keyword, Name, Number, String, is_token_subt
 
 from vcot_lift.explain.records import Explanation, HintEntry
 from vcot_lift.explain.text import summary
-from vcot_lift.verus.statements import CLAUSE_KEYWORDS, QUANTIFIERS
+from vcot_lift.verus.syntax.statements import CLAUSE_KEYWORDS, QUANTIFIERS
 
 _VERUS_WORDS = {
     *CLAUSE_KEYWORDS, *QUANTIFIERS, "assert", "assume", "by", "implies", "proof", "spec", "axiom", "ghost",

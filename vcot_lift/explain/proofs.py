@@ -6,13 +6,13 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from vcot_lift.encoding.log import Query
+from vcot_lift.encoding.lowering import Assume, Obligation
+from vcot_lift.encoding.sst import Position
 from vcot_lift.explain.spelling import Declared, Mention
-from vcot_lift.smt.log import Query
-from vcot_lift.smt.obligations import Assume, Obligation
-from vcot_lift.verus.diagnostics import Diagnostic
-from vcot_lift.verus.hints import Hint, HintKind
-from vcot_lift.verus.sst import Position
+from vcot_lift.toolchain.diagnostics import Diagnostic
 from vcot_lift.verus.syntax import Function
+from vcot_lift.verus.syntax.hints import Hint, HintKind
 
 GroundKind: TypeAlias = HintKind | Literal["precondition", "assumption", "lemma", "definition", "check"]
 Status = Literal["proved", "failed", "conditional", "unknown"]

@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from vcot_lift.decompile.points import Body
-from vcot_lift.decompile.sites import Site
+from vcot_lift.encoding.log import Log, Query
+from vcot_lift.encoding.lowering import Assume, Obligation, statements
+from vcot_lift.encoding.sites import Site
+from vcot_lift.encoding.sst import Position, position
 from vcot_lift.explain import spelling
 from vcot_lift.explain.library import Library, Unit
 from vcot_lift.explain.proofs import Goal, Ground, GroundKind, Problem, Proof
 from vcot_lift.smt import sexp
-from vcot_lift.smt.log import Log, Query
-from vcot_lift.smt.obligations import Assume, Obligation, statements
-from vcot_lift.verus.gaps import enclosing
-from vcot_lift.verus.hints import Hint, hints_of
-from vcot_lift.verus.lexer import leaves
-from vcot_lift.verus.sst import Position, position
+from vcot_lift.vc.points import Body
 from vcot_lift.verus.syntax import Function, Span, Statement, walk
+from vcot_lift.verus.syntax.gaps import enclosing
+from vcot_lift.verus.syntax.hints import Hint, hints_of
+from vcot_lift.verus.syntax.lexer import leaves
 
 _ADMISSIONS = (["admit", "(", ")"], ["assume", "(", "false", ")"])
 _MACRO_CALL = re.compile(r"\w! ?[(\[{]")

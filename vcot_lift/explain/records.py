@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from vcot_lift.explain.proofs import GroundKind, Status
 from vcot_lift.explain.verdicts import Verdict
-from vcot_lift.verus.hints import HintKind
+from vcot_lift.verus.syntax.hints import HintKind
 
 FORMAT = 1
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from vcot_lift.decompile.symbols import rust_path
+from vcot_lift.encoding.log import Command
+from vcot_lift.encoding.sst import Position, fields, position, read_type, reading_sst, unspanned
+from vcot_lift.encoding.symbols import rust_path
 from vcot_lift.smt import sexp
-from vcot_lift.smt.context import smt_text
-from vcot_lift.smt.log import Command
 from vcot_lift.smt.terms import Term
-from vcot_lift.verus.sst import Position, fields, position, read_type, reading_sst, unspanned
+from vcot_lift.solve.context import smt_text
 
 # Verus asks Z3 for a reason or a model only after an answer other than `unsat`.
 _VERDICTS = re.compile(

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vcot_lift.lifting.request import Request
-from vcot_lift.verus.capture import recording
-from vcot_lift.verus.run import Crate
-from vcot_lift.verus.toolchain import find_verus, require_verus
+from vcot_lift.toolchain.capture import recording
+from vcot_lift.toolchain.find import find_verus, require_verus
+from vcot_lift.toolchain.run import Crate
 
 if TYPE_CHECKING:
     from vcot_lift.explain.records import Explanation

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 
+from vcot_lift.encoding.lowering import Assume, Join, Route, assumptions
+from vcot_lift.encoding.sst import Position, position
 from vcot_lift.explain.library import Library
 from vcot_lift.explain.proofs import Goal, Ground, Proof
 from vcot_lift.explain.replay import Replay
-from vcot_lift.smt.obligations import Assume, Join, Route, assumptions
 from vcot_lift.smt.terms import FALSE
-from vcot_lift.verus.diagnostics import Diagnostic
-from vcot_lift.verus.sst import Position, position
+from vcot_lift.toolchain.diagnostics import Diagnostic
 
 # A contradiction that proves a goal is found about as fast as the goal's proof was.
 _CONTRADICTION_COST = 2

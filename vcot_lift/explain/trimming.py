@@ -18,12 +18,12 @@ from vcot_lift.explain.replay import Replay
 from vcot_lift.explain.verdicts import Judge
 from vcot_lift.files import read_text
 from vcot_lift.lifting.request import Request
-from vcot_lift.verus.capture import Capture
+from vcot_lift.toolchain.capture import Capture
+from vcot_lift.toolchain.find import Verus, find_z3
+from vcot_lift.toolchain.run import Crate, Run
 from vcot_lift.verus.gate import Edit, check_removal, check_trim
-from vcot_lift.verus.hints import HintKind, cuts, without
-from vcot_lift.verus.run import Crate, Run
 from vcot_lift.verus.syntax import Source, Span
-from vcot_lift.verus.toolchain import Verus, find_z3
+from vcot_lift.verus.syntax.hints import HintKind, cuts, without
 
 _SHARE_FOR_SEARCH = 0.5  # the rest of the time is kept for Verus
 

@@ -12,11 +12,11 @@ from vcot_lift.encoding.symbols import has_numbered_impl
 from vcot_lift.errors import ToolFailure
 from vcot_lift.lifting.request import Request
 from vcot_lift.lifting.result import Draft, FunctionLift, file_patches
+from vcot_lift.toolchain.capture import LOGS
+from vcot_lift.toolchain.find import Verus
+from vcot_lift.toolchain.run import Crate, Run
 from vcot_lift.vc.program import Program
 from vcot_lift.verus import gate
-from vcot_lift.verus.capture import LOGS
-from vcot_lift.verus.run import Crate, Run
-from vcot_lift.verus.toolchain import Verus
 
 Drafts = dict[str, Draft | FunctionLift]
 """By function. What comes from the cache is a bare result."""

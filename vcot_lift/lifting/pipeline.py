@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vcot_lift.verus.diagnostics import does_not_verify
 from vcot_lift import __version__
 from vcot_lift.argue.chains import Chains, build_chains
 from vcot_lift.coverage.completeness import Round, verdicts
@@ -21,10 +20,11 @@ from vcot_lift.lifting.report import records, replayed_round, summarise, warning
 from vcot_lift.lifting.request import Request
 from vcot_lift.lifting.result import Draft, FunctionLift, file_patches
 from vcot_lift.solve.session import Solver
+from vcot_lift.toolchain.capture import Capture, load_capture
+from vcot_lift.toolchain.diagnostics import does_not_verify
+from vcot_lift.toolchain.find import Verus, find_z3, z3_version
+from vcot_lift.toolchain.run import Run
 from vcot_lift.vc.program import Program
-from vcot_lift.verus.capture import Capture, load_capture
-from vcot_lift.verus.run import Run
-from vcot_lift.verus.toolchain import Verus, find_z3, z3_version
 
 _SHARE_FOR_SEARCH = 0.7  # the rest of the time is kept for Verus to confirm what was found
 

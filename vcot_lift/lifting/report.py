@@ -31,7 +31,9 @@ def records(
             replace(
                 step,
                 text=patches[file].renamed(function, step.text),
-                line=(last_lines if step.kind == "call" and step.author != "model" else first_lines)[function, number],
+                line=(last_lines if step.kind == "call" and step.author != "model" else first_lines)[
+                    function, number
+                ],
                 obligation=first + step.obligation,
                 facts=[facts + fact for fact in step.facts],
             )

@@ -8,8 +8,8 @@ from pathlib import Path
 from vcot_lift.argue.detail import Detail
 from vcot_lift.errors import BadInput
 from vcot_lift.model.settings import ROUNDS, ModelSettings
-from vcot_lift.verus.capture import FIRST_RUN_SECONDS
-from vcot_lift.verus.run import Crate, Run
+from vcot_lift.toolchain.capture import FIRST_RUN_SECONDS
+from vcot_lift.toolchain.run import Crate, Run
 
 _PLAIN_RUNS_ALLOWED = 20
 

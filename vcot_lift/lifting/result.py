@@ -78,7 +78,9 @@ class Draft:
             patch,
             opaque_after=sum(is_opaque(chain.leap_after) for chain in chains),
             withdrawn=sum(chain.withdrawn for chain in chains),
-            warnings=tuple(dict.fromkeys([*function.warnings, *(chain.skipped for chain in chains if chain.is_bug)])),
+            warnings=tuple(
+                dict.fromkeys([*function.warnings, *(chain.skipped for chain in chains if chain.is_bug)])
+            ),
         )
         return Draft(function, chains, entries, result)
 

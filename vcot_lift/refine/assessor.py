@@ -16,10 +16,10 @@ from vcot_lift.lifting.pipeline import Mechanical
 from vcot_lift.lifting.result import file_patches
 from vcot_lift.refine.versions import AddedStep, LiftedFile, Target, Version
 from vcot_lift.solve.session import Solver
+from vcot_lift.toolchain.capture import LOGS, rerun_seconds
+from vcot_lift.toolchain.find import Verus
+from vcot_lift.toolchain.run import Run
 from vcot_lift.verus import gate
-from vcot_lift.verus.capture import LOGS, rerun_seconds
-from vcot_lift.verus.run import Run
-from vcot_lift.verus.toolchain import Verus
 
 Versions = Mapping[Target, Version]
 

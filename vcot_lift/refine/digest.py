@@ -8,9 +8,9 @@ from vcot_lift.argue.chains import Chains
 from vcot_lift.argue.facts import Fact
 from vcot_lift.argue.query import Chain
 from vcot_lift.render.writer import describe
-from vcot_lift.verus.items import all_items
-from vcot_lift.verus.lexer import leaves
 from vcot_lift.verus.syntax import Function, Item, Source
+from vcot_lift.verus.syntax.items import all_items
+from vcot_lift.verus.syntax.lexer import leaves
 
 
 def digest(chains: Chains, ids: Mapping[Fact, int], only: Container[Fact] | None = None) -> str:

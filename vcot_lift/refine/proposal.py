@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from vcot_lift.edit.insertion import Line, insert
 from vcot_lift.edit.patch import Patch
 from vcot_lift.refine.versions import Target, Version
-from vcot_lift.verus.gaps import Gap, Room, before, value_of
 from vcot_lift.verus.syntax import Statement, walk
+from vcot_lift.verus.syntax.gaps import Gap, Room, before, value_of
 
 
 class Insertion(BaseModel, frozen=True):

@@ -13,8 +13,8 @@ from vcot_lift.model.prompts import render
 from vcot_lift.refine.assessor import Candidate
 from vcot_lift.refine.assignment import Assignment
 from vcot_lift.refine.versions import AddedStep, LiftedFile, numbered
-from vcot_lift.verus.hints import without
 from vcot_lift.verus.syntax import Source
+from vcot_lift.verus.syntax.hints import without
 
 _SINGLE_TRIALS = 12  # each is a run of Verus
 

@@ -45,7 +45,9 @@ def model_result(target: Target, winner: Candidate, mechanical: FunctionLift) ->
             )
         )
     patch = lifted.patch(target.function, added)
-    return FunctionLift(target.path, tuple(obligations), tuple(steps), patch, coverage.opaque, 0, mechanical.warnings)
+    return FunctionLift(
+        target.path, tuple(obligations), tuple(steps), patch, coverage.opaque, 0, mechanical.warnings
+    )
 
 
 def _obligations(target: Target, coverage: Coverage, mechanical: FunctionLift) -> list[ObligationRecord]:

@@ -14,9 +14,9 @@ from vcot_lift.edit.functions import FunctionPatch, Lemma
 from vcot_lift.edit.insertion import Line
 from vcot_lift.edit.patch import Splice
 from vcot_lift.vc.program import FunctionVc
-from vcot_lift.verus.hints import Hint, hints_of
-from vcot_lift.verus.lexer import tokenize
 from vcot_lift.verus.syntax import Function, Source
+from vcot_lift.verus.syntax.hints import Hint, hints_of
+from vcot_lift.verus.syntax.lexer import tokenize
 
 _DECLARED = re.compile(r"^[^/\n]*?\bfn\s+(\w+)", re.MULTILINE)
 

@@ -22,8 +22,8 @@ from vcot_lift.render.paths import Paths
 from vcot_lift.render.printer import Printer
 from vcot_lift.smt.terms import Term, mentions, show
 from vcot_lift.vc.points import Body, Point
-from vcot_lift.verus.gaps import Gap, Room, enclosing
-from vcot_lift.verus.lexer import leaves
+from vcot_lift.verus.syntax.gaps import Gap, Room, enclosing
+from vcot_lift.verus.syntax.lexer import leaves
 
 _PIECES_OF_A_RAW_VALUE = 40
 
@@ -72,7 +72,7 @@ class _Writer:
         numbers: dict[Entry, int] = {}
 
         def number(entry: Entry | None) -> int | None:
-            return entry and numbers.setdefault(entry, len(numbers))
+            return numbers.setdefault(entry, len(numbers)) if entry else None
 
         patch = FunctionPatch(
             tuple(Splice(at - start, at - start, text, number(entry)) for at, _, text, entry in splices),

@@ -11,7 +11,7 @@ from vcot_lift.smt.script import first_problem
 from vcot_lift.solve.process import Rejected
 from vcot_lift.solve.proof import Proof, find_proof, parse_proof, read_proof
 from vcot_lift.solve.session import Result, Solver
-from vcot_lift.verus.toolchain import find_verus, find_z3
+from vcot_lift.toolchain.find import find_verus, find_z3
 
 _DEFAULT_SECONDS = 240
 

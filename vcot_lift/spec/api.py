@@ -20,9 +20,9 @@ from vcot_lift.spec.stressing import Stressed, stress_function
 from vcot_lift.spec.suite import read_case, read_records
 from vcot_lift.spec.target import Target, first_line, qualified_name, select
 from vcot_lift.spec.types import Unsupported
-from vcot_lift.verus.run import Crate
+from vcot_lift.toolchain.find import require_verus
+from vcot_lift.toolchain.run import Crate
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.toolchain import require_verus
 
 if TYPE_CHECKING:
     from vcot_lift.model.client import Model

@@ -15,8 +15,8 @@ from vcot_lift.errors import ToolFailure
 from vcot_lift.smt import sexp
 from vcot_lift.spec.edits import Edit
 from vcot_lift.spec.target import Target, header
-from vcot_lift.verus.diagnostics import Diagnostic
-from vcot_lift.verus.run import Run
+from vcot_lift.toolchain.diagnostics import Diagnostic
+from vcot_lift.toolchain.run import Run
 from vcot_lift.verus.syntax import Function, Item
 
 LOGS = ("vir", "call-graph")

@@ -21,10 +21,10 @@ from vcot_lift.spec.target import Target
 from vcot_lift.spec.tightness import TIGHT, TwoOutputs
 from vcot_lift.spec.types import Unsupported
 from vcot_lift.spec.values import Values, size
-from vcot_lift.verus.cursor import Cursor
-from vcot_lift.verus.lexer import SyntaxFault, token_tree
-from vcot_lift.verus.statements import Reader
-from vcot_lift.verus.toolchain import find_z3
+from vcot_lift.toolchain.find import find_z3
+from vcot_lift.verus.syntax.cursor import Cursor
+from vcot_lift.verus.syntax.lexer import SyntaxFault, token_tree
+from vcot_lift.verus.syntax.statements import Reader
 
 _WANTED = {True: 200, False: 100, None: 20}
 _TRIES = 4000

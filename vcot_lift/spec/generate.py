@@ -10,7 +10,7 @@ from random import Random
 from vcot_lift.spec.target import Target, Variables
 from vcot_lift.spec.types import BOOL, CHAR, Collection, Datatype, Scalar, Type, Unsupported, bare, is_integer
 from vcot_lift.spec.values import Value, Values, Variant, children, fits
-from vcot_lift.verus.lexer import Token, leaves
+from vcot_lift.verus.syntax.lexer import Token, leaves
 
 _LONGEST = 64
 _DEEPEST = 4

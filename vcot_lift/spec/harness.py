@@ -18,9 +18,9 @@ from vcot_lift.spec.subset import excluded_items, objection, unused_functions
 from vcot_lift.spec.target import Target
 from vcot_lift.spec.types import Datatype, Unsupported
 from vcot_lift.spec.values import Values, from_numbers, to_numbers
-from vcot_lift.verus.items import all_items
-from vcot_lift.verus.lexer import SyntaxFault, leaves, token_tree
 from vcot_lift.verus.syntax import Block, Item, Source, walk
+from vcot_lift.verus.syntax.items import all_items
+from vcot_lift.verus.syntax.lexer import SyntaxFault, leaves, token_tree
 
 _BATCH_SECONDS = 10
 _MEMORY_KIB = 512 * 1024

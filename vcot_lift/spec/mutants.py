@@ -8,9 +8,9 @@ from random import Random
 
 from vcot_lift.spec.edits import Edit, edited
 from vcot_lift.spec.target import Target
-from vcot_lift.verus.lexer import Group, Node, SyntaxFault, token_tree
-from vcot_lift.verus.statements import Reader
 from vcot_lift.verus.syntax import Block, Statement, walk
+from vcot_lift.verus.syntax.lexer import Group, Node, SyntaxFault, token_tree
+from vcot_lift.verus.syntax.statements import Reader
 
 MAX_MUTANTS = 40
 

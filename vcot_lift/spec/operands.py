@@ -24,7 +24,7 @@ from vcot_lift.spec.types import (
     through,
 )
 from vcot_lift.spec.values import Value, Values, fits, to_rust
-from vcot_lift.verus.lexer import tokenize
+from vcot_lift.verus.syntax.lexer import tokenize
 
 _LENGTH = integer(False, 64, "nat")
 _MOST_LITERALS = 4

@@ -9,7 +9,7 @@ from vcot_lift.spec.edits import Edit, edited
 from vcot_lift.spec.target import Target, Variable, Variables, header, is_nameable, qualified_name
 from vcot_lift.spec.types import BOOL, Collection, Datatype, Scalar, Type, parts, through
 from vcot_lift.spec.values import Value, Values
-from vcot_lift.verus.lexer import Group, Node, token_tree
+from vcot_lift.verus.syntax.lexer import Group, Node, token_tree
 
 MODULE = "vcot_probes"
 _FUEL = 10

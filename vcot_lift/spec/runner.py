@@ -12,10 +12,10 @@ from vcot_lift.errors import ToolFailure
 from vcot_lift.spec.dependencies import LOGS, Dependencies, skipping
 from vcot_lift.spec.edits import edited
 from vcot_lift.spec.types import Unsupported
-from vcot_lift.verus.diagnostics import Diagnostic
-from vcot_lift.verus.run import Crate, Run, run_verus
+from vcot_lift.toolchain.diagnostics import Diagnostic
+from vcot_lift.toolchain.find import Verus
+from vcot_lift.toolchain.run import Crate, Run, run_verus
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.toolchain import Verus
 
 Additions = Mapping[str, str]
 """Items of source by name. Each has lines of its own, and its text is unique."""

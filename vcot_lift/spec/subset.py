@@ -11,9 +11,9 @@ import re
 from collections.abc import Container, Iterator, Sequence
 
 from vcot_lift.verus.gate.words import MACROS, canonical
-from vcot_lift.verus.lexer import Group, Node, leaves
-from vcot_lift.verus.statements import CLAUSE_KEYWORDS
 from vcot_lift.verus.syntax import Function, Item, Source
+from vcot_lift.verus.syntax.lexer import Group, Node, leaves
+from vcot_lift.verus.syntax.statements import CLAUSE_KEYWORDS
 
 RESERVED = "vcot_"
 """The prefix of every name that we add to a program."""

@@ -14,7 +14,7 @@ from vcot_lift.outputs import Inputs
 from vcot_lift.spec.harness import Failure, Outcome
 from vcot_lift.spec.target import Target
 from vcot_lift.spec.values import Values
-from vcot_lift.verus.crate_files import crate_files
+from vcot_lift.toolchain.crate_files import crate_files
 
 _HEADER = {"format": "vcot-lift-spec-suite", "version": 1}
 _CLASSES = {True: "valid", False: "invalid", None: "unknown"}

@@ -12,10 +12,10 @@ from vcot_lift.errors import BadInput
 from vcot_lift.spec.edits import Edit, edited
 from vcot_lift.spec.types import Type, TypeReader, Unsupported, exposure, tuple_of
 from vcot_lift.spec.values import Values, from_json, to_json, to_rust
-from vcot_lift.verus.cursor import Cursor
-from vcot_lift.verus.items import all_items
-from vcot_lift.verus.lexer import leaves
 from vcot_lift.verus.syntax import Function, Item, Source
+from vcot_lift.verus.syntax.cursor import Cursor
+from vcot_lift.verus.syntax.items import all_items
+from vcot_lift.verus.syntax.lexer import leaves
 
 _MUTABLE = re.compile(r"&\s*(?:'\w+\s+)?mut\b(.*)", re.DOTALL)
 _ONLY_LIFETIMES = re.compile(r"(<\s*('\w+[\s,:+]*)*>)?")

@@ -11,7 +11,7 @@ from vcot_lift.spec.reduce import greedy_cover
 from vcot_lift.spec.search import Examples, History, Move
 from vcot_lift.spec.target import Target
 from vcot_lift.spec.types import BOOL, Collection, Scalar, is_integer
-from vcot_lift.verus.lexer import tokenize
+from vcot_lift.verus.syntax.lexer import tokenize
 
 _PER_PROBE = 200
 _LONGEST_RESTATED = 80

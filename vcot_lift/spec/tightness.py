@@ -8,9 +8,9 @@ from vcot_lift.spec import probes
 from vcot_lift.spec.edits import Edit, edited
 from vcot_lift.spec.target import Target
 from vcot_lift.spec.types import Collection, Datatype, Type, parts, through
-from vcot_lift.verus.cursor import Cursor
-from vcot_lift.verus.lexer import Group, Node, token_tree, tokenize
-from vcot_lift.verus.statements import QUANTIFIERS
+from vcot_lift.verus.syntax.cursor import Cursor
+from vcot_lift.verus.syntax.lexer import Group, Node, token_tree, tokenize
+from vcot_lift.verus.syntax.statements import QUANTIFIERS
 
 TIGHT = "vcot_tight"
 SUFFIXES = ("_vcot_1", "_vcot_2")

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from vcot_lift.errors import BadInput
 from vcot_lift.spec.edits import Edit
-from vcot_lift.verus.cursor import Cursor
-from vcot_lift.verus.items import all_items
-from vcot_lift.verus.lexer import Group, Node, leaves, token_tree
 from vcot_lift.verus.syntax import Item, Source
+from vcot_lift.verus.syntax.cursor import Cursor
+from vcot_lift.verus.syntax.items import all_items
+from vcot_lift.verus.syntax.lexer import Group, Node, leaves, token_tree
 
 WORD_BITS = 64
 _MAX_ARRAY = 256

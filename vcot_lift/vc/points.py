@@ -28,8 +28,8 @@ from vcot_lift.encoding.symbols import (
 )
 from vcot_lift.smt.terms import Term, subterms
 from vcot_lift.vc.variables import Variable, variables_of, visible_at
-from vcot_lift.verus.gaps import Gap, Room, before, enclosing, value_of
 from vcot_lift.verus.syntax import Block, Function, Source, Statement, walk
+from vcot_lift.verus.syntax.gaps import Gap, Room, before, enclosing, value_of
 
 
 @dataclass(eq=False)

@@ -13,9 +13,9 @@ from vcot_lift.encoding.lowering import Assume, Obligation, statements
 from vcot_lift.encoding.positions import Position
 from vcot_lift.encoding.sites import Outline
 from vcot_lift.files import read_text
+from vcot_lift.toolchain.capture import Capture
+from vcot_lift.toolchain.run import Run
 from vcot_lift.vc.points import Body
-from vcot_lift.verus.capture import Capture
-from vcot_lift.verus.run import Run
 from vcot_lift.verus.syntax import Function, Source
 
 
@@ -87,7 +87,10 @@ class Program:
             outlines: list[Outline] = []
             queries = tuple(self._read(query, file, syntax, outlines) for query in self.queries[name])
             findings = sorted(set(self._findings(name, syntax, queries)))
-            warnings = tuple(f"Verus {self.capture.verus_version} logs {finding}, which we do not understand" for finding in findings)
+            warnings = tuple(
+                f"Verus {self.capture.verus_version} logs {finding}, which we do not understand"
+                for finding in findings
+            )
             self._functions[name] = FunctionVc(name, file, syntax, queries, warnings)
         return self._functions[name]
 
@@ -109,7 +112,10 @@ class Program:
                 yield "a query without its statements"
             if not syntax and query.at.file in self.capture.sources:
                 source = self.source(query.at.file)
-                if source.function_at(source.offset(*query.at.start)) and name.rpartition("::")[2] not in source.identifiers:
+                if (
+                    source.function_at(source.offset(*query.at.start))
+                    and name.rpartition("::")[2] not in source.identifiers
+                ):
                     yield f"the function `{name}` under a name that is not in the source"
 
     def _read(self, query: Query, file: str, syntax: Function | None, outlines: list[Outline]) -> QueryVc:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from vcot_lift.encoding.sites import Local
 from vcot_lift.encoding.types import Type
-from vcot_lift.verus.gaps import Gap, Room, enclosing
-from vcot_lift.verus.lexer import leaves
 from vcot_lift.verus.syntax import Function, Source, Span, Statement
+from vcot_lift.verus.syntax.gaps import Gap, Room, enclosing
+from vcot_lift.verus.syntax.lexer import leaves
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Running Verus, reading what it leaves, and editing its source."""
+"""Verus source: its syntax, and the gate that every edit of it passes."""

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.gate.refusal import Objection, changed, require_same
 from vcot_lift.verus.gate.steps import (
     bound_names,
@@ -14,9 +13,10 @@ from vcot_lift.verus.gate.steps import (
     without_semicolon,
 )
 from vcot_lift.verus.gate.words import Vocabulary, canonical, names_in
-from vcot_lift.verus.lexer import Group, Node, Token, leaves, tokenize
-from vcot_lift.verus.statements import Reader
 from vcot_lift.verus.syntax import Block, Clause, Function, Statement
+from vcot_lift.verus.syntax.cursor import Cursor
+from vcot_lift.verus.syntax.lexer import Group, Node, Token, leaves, tokenize
+from vcot_lift.verus.syntax.statements import Reader
 
 _INVARIANTS = ("invariant", "invariant_except_break", "ensures")
 _REDEFINED_MACRO = re.compile(r"(macro_rules\s*!|\bas)\s*proof(_decl)?\b")

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from vcot_lift.encoding.compiled import Act, Function, claims
 from vcot_lift.solve.session import Solver
+from vcot_lift.toolchain.find import find_z3
 from vcot_lift.verus.gate.words import UNSOUND
-from vcot_lift.verus.toolchain import find_z3
 
 Functions = Mapping[str, Function]
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.gate.bodies import Comparison
 from vcot_lift.verus.gate.refusal import Objection, Refusal, changed, require_same
 from vcot_lift.verus.gate.steps import check_lemma
 from vcot_lift.verus.gate.words import names_in, vocabulary
-from vcot_lift.verus.items import all_items
-from vcot_lift.verus.lexer import Group, Node, SyntaxFault, leaves, tokenize
 from vcot_lift.verus.syntax import Function, Item, Source
+from vcot_lift.verus.syntax.cursor import Cursor
+from vcot_lift.verus.syntax.items import all_items
+from vcot_lift.verus.syntax.lexer import Group, Node, SyntaxFault, leaves, tokenize
 
 _UNCHECKED = {"external", "external_body", "external_fn_specification", "external_trait_specification"}
 

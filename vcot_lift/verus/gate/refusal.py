@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from vcot_lift.verus.lexer import Node, leaves
+from vcot_lift.verus.syntax.lexer import Node, leaves
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ where it ends does not depend on our reading an expression as Verus does.
 from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
-from vcot_lift.verus.cursor import Cursor
 from vcot_lift.verus.gate.refusal import Objection
 from vcot_lift.verus.gate.words import Vocabulary, canonical
-from vcot_lift.verus.lexer import Group, Node
-from vcot_lift.verus.statements import BLOCK_LIKE
 from vcot_lift.verus.syntax import Function, Statement
+from vcot_lift.verus.syntax.cursor import Cursor
+from vcot_lift.verus.syntax.lexer import Group, Node
+from vcot_lift.verus.syntax.statements import BLOCK_LIKE
 
 _LEMMA_MODIFIERS = ("pub", "(", "proof", "spec", "open", "closed")
 _LEMMA_CLAUSES = ("requires", "recommends", "ensures", "decreases")

@@ -9,14 +9,14 @@ from pathlib import Path
 from vcot_lift.encoding.compiled import LOGS, read_functions
 from vcot_lift.errors import BadInput
 from vcot_lift.solve.process import Rejected
+from vcot_lift.toolchain.find import Verus
+from vcot_lift.toolchain.run import Crate, Run, run_verus
 from vcot_lift.verus.gate.meaning import Change, changes, new_trust
 from vcot_lift.verus.gate.programs import check_removal, check_tokens
 from vcot_lift.verus.gate.refusal import Refusal
 from vcot_lift.verus.gate.words import canonical
-from vcot_lift.verus.lexer import SyntaxFault
-from vcot_lift.verus.run import Crate, Run, run_verus
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.toolchain import Verus
+from vcot_lift.verus.syntax.lexer import SyntaxFault
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from functools import lru_cache
 from unicodedata import normalize
 
 from vcot_lift.verus.gate.refusal import Objection
-from vcot_lift.verus.lexer import Group, Node, leaves
-from vcot_lift.verus.statements import CLAUSE_KEYWORDS
 from vcot_lift.verus.syntax import Function, Source
+from vcot_lift.verus.syntax.lexer import Group, Node, leaves
+from vcot_lift.verus.syntax.statements import CLAUSE_KEYWORDS
 
 MACROS = frozenset({
     "seq", "set", "map", "iset", "imap", "matches", "calc", "assert_by_contradiction", "assert_seqs_equal",

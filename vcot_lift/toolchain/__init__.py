@@ -1,0 +1,1 @@
+"""Finding, installing and running Verus, and storing what a run leaves."""
