@@ -54,6 +54,15 @@ def test_what_depends_on_an_excluded_item_is_excluded():
     assert names == {"use", "main", "outside", "direct", "indirect", "impl"}
 
 
+def test_exclusion_follows_an_assumed_specification_but_not_a_namesake_in_std():
+    source = Source("""verus! { assume_specification [u32::count_ones] (x: u32) -> u32;
+        impl Log { #[verifier::external_body] fn new() {} }
+        fn ones(x: u32) { x.count_ones(); } fn logs() { Log::new(); } fn fine() { Vec::new(); } }""")
+    reasons = {item.name: reason for item, reason in excluded_items(source).items()}
+    assert reasons["ones"] == "`count_ones`, which uses `assume_specification`"
+    assert ("logs" in reasons, "fine" in reasons) == (True, False)
+
+
 def test_functions_that_nothing_leads_to_are_unused(target_of):
     target = target_of("""fn f() { a() } fn a() {} fn b() { c() } fn c() {}
         spec fn d() -> int { 0 } impl View for S { spec fn view(&self) -> int { d() } }""")

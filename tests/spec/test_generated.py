@@ -5,8 +5,11 @@ import pytest
 from vcot_lift.spec import probes
 from vcot_lift.spec.harness import assembled, copy_of, is_allowed
 from vcot_lift.spec.mutants import Implementation, without_proof
+from vcot_lift.spec.target import Target, select
 from vcot_lift.spec.tightness import TIGHT, TwoOutputs
+from vcot_lift.spec.types import Unsupported
 from vcot_lift.spec.values import Variant
+from vcot_lift.verus.syntax import Source
 
 
 def harness_of(target):
@@ -82,6 +85,27 @@ def test_a_type_of_another_module_is_opened_to_our_code(target_of):
     assert target.inputs[0].type.rust == "crate::a::b::S<'static>"
     assert opened in harness_of(target)
     assert opened in probes.in_module(target, [])
+
+
+def test_a_type_is_found_by_its_path_and_its_fields_from_its_own_module(target_of):
+    target = target_of("""struct P(u8); type Result<T> = core::result::Result<T, bool>;
+        mod m { pub struct P(i8); pub struct Q(P); } fn f(p: m::P, q: m::Q) -> Result<P> {}""")
+    p, q = (variable.type for variable in target.inputs)
+    assert p.rust == q.variants["Q"]["0"].rust == "crate::m::P"
+    assert target.outputs[0].type.rust == "::core::result::Result<crate::P, bool>"
+
+
+def test_a_pattern_for_the_result_is_bound_in_each_clause(target_of):
+    target = target_of("fn f() -> ((a, b): (u8, u8)) ensures a < b { (0, 1) }")
+    assert target.ensures == ["({ let (a, b) = result; (a < b) })"]
+    assert "fn f() -> (result: (u8, u8))" in target.with_postcondition([])
+
+
+def test_a_contract_in_an_attribute_is_not_passed_over_in_silence():
+    source = Source("#[verus_spec(r => ensures r == 1)] fn f() -> u8 { 1 } fn g() {}")
+    (function,) = select(source, None)
+    with pytest.raises(Unsupported, match="verus_spec"):
+        Target(source, function)
 
 
 def test_code_that_is_named_like_a_proof_still_runs():

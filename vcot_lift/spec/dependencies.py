@@ -82,7 +82,10 @@ class Dependencies:
     def _find(self, target: Target) -> _Definition:
         lines = range(target.source.line(target.function.start), target.line + 1)
         for found in self._definitions.values():
-            if found.path.endswith(f"::{target.function.name}") and found.signature.line in lines:
+            if (
+                found.path.endswith(f"::{target.function.name.removeprefix('r#')}")
+                and found.signature.line in lines
+            ):
                 module = found.path.split("::")[1 : 1 + len(target.function.module)]
                 if tuple(module) == target.function.module:
                     return found

@@ -16,7 +16,7 @@ from vcot_lift.spec.subset import unused_functions
 from vcot_lift.spec.target import ensures_text
 from vcot_lift.spec.templates import Enumerator
 from vcot_lift.spec.types import Unsupported
-from vcot_lift.spec.values import size
+from vcot_lift.spec.values import Values, size
 
 if TYPE_CHECKING:
     from vcot_lift.model.client import Model
@@ -90,9 +90,17 @@ def infer_function(engine: Engine, model: Model | None, threshold: float, turns:
         return [feedback[clause] for clause in clauses]
 
     history = search(_proposer(seen, model), test, seen, engine.random, threshold, turns)
+    # Templates cost nothing, so they get to learn from a held-out call that refutes their answer.
+    while (
+        model is None and history.best and (refuting := _refuting(history.best.move.clauses, known, held_out))
+    ):
+        seen.calls.append(refuting[0])
+        held_out.calls.remove(refuting[0])
+        feedback.update({clause: seen.check(clause, holds) for clause, holds in known.items()})
+        history = search(Enumerator(seen), test, seen, engine.random, threshold, turns)
     answer = surviving(history.best.feedback if history.best else [], known, held_out)
     clauses, condition = list(answer), Condition(list(answer.values()))
-    unnamed = target.result_name if target.returns_value and not target.function.return_name else None
+    unnamed = target.result_name if target.returns_value and not target.names_result else None
     return Inferred(
         target.name,
         unnamed,
@@ -112,8 +120,15 @@ def surviving(
         item.clause: holds
         for item in submitted
         if item.constrains and not isinstance(holds := known[item.clause], str)
-        if all(holds(input_ + output) is not False for input_, output in held_out.calls)
+        if not _refuting([item.clause], known, held_out)
     }
+
+
+def _refuting(
+    clauses: Sequence[str], known: Mapping[str, Predicate | str], examples: Examples
+) -> list[tuple[Values, Values]]:
+    answer = Condition([holds for clause in clauses if not isinstance(holds := known[clause], str)])
+    return [(input_, output) for input_, output in examples.calls if answer(input_ + output) is False]
 
 
 def _examples(engine: Engine) -> tuple[Examples, Examples]:

@@ -24,7 +24,8 @@ def in_module(target: Target, additions: Sequence[str]) -> str:
 
 def local(variable: Variable, suffix: str = "") -> str:
     """What a probe calls the variable."""
-    name = "vcot_self" if variable.name == "self" else variable.name
+    # Verus passes the `#` of a raw name on to Z3, which cannot read it.
+    name = "vcot_self" if variable.name == "self" else variable.name.replace("r#", "vcot_raw_")
     return (f"vcot_final_{name}" if variable.mutable and variable.is_output else name) + suffix
 
 

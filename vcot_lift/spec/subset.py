@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator, Sequence
+from itertools import dropwhile, pairwise
 
 from vcot_lift.verus.gate.words import MACROS, canonical
 from vcot_lift.verus.lexer import Group, Node, leaves
@@ -31,6 +32,7 @@ _ATTRIBUTES = {
     *("verifier", "verusfmt", "rustfmt", "trigger", "auto", "all_triggers", "via_fn", "derive", "default"),
     *("allow", "warn", "deny", "expect", "inline", "cold", "doc", "must_use", "repr", "non_exhaustive"),
 }
+_STANDARD_TYPES = {"Vec", "String", "Box", "Rc", "HashMap", "HashSet", "Seq", "Set", "Map"}
 _OWN_ROOTS = ("vstd", "crate", "self", "super")
 # Verus turns `@` and the operators of a specification into calls of these methods.
 _IMPLICIT = re.compile(r"view|spec_\w+")
@@ -86,12 +88,21 @@ def excluded_items(source: Source) -> dict[Item, str]:
     mentioned = {unit: _mentioned(unit) for unit in reasons}
     pending = [unit for unit in excluded if unit.name != "main"]
     while pending:
-        gone = pending.pop()
+        name = _name(gone := pending.pop())
         for unit, (names, called) in mentioned.items():
-            if unit not in excluded and gone.name in (called if gone.keyword == "fn" else names):
-                excluded[unit] = f"`{gone.name}`, which uses {excluded[gone]}"
+            if unit not in excluded and name in (called if gone.keyword == "fn" else names):
+                excluded[unit] = f"`{name}`, which uses {excluded[gone]}"
                 pending.append(unit)
     return excluded
+
+
+def _name(item: Item) -> str:
+    """For `assume_specification [a::f]`, `f`."""
+    after = dropwhile(lambda node: node.text != "assume_specification", item.nodes)
+    path = next((node.children for node in after if isinstance(node, Group) and node.text == "["), ())
+    return next(
+        (b.text for a, b in reversed([*pairwise(path)]) if a.text == "::" and b.kind == "name"), item.name
+    )
 
 
 def unused_functions(source: Source, root: Function, excluded: Container[Item]) -> set[Item]:
@@ -134,5 +145,9 @@ def _unit_objection(item: Item) -> str | None:
 def _mentioned(item: Item) -> tuple[set[str], set[str]]:
     """All the words of a unit, and those that it calls."""
     words = [token.text for token in leaves(item.nodes if _is_whole(item) else item.nodes[:-1])]
-    triples = zip(words, words[1:], words[2:], strict=False)
-    return set(words), {word for before, word, after in triples if after in ("(", "::") and before != "fn"}
+    windows = zip(["", *words], words, words[1:], words[2:], strict=False)
+    return set(words), {
+        word
+        for owner, before, word, after in windows
+        if after in ("(", "::") and before != "fn" and not (before == "::" and owner in _STANDARD_TYPES)
+    }

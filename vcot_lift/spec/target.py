@@ -70,7 +70,9 @@ class Target:
         self.inputs = Variables(_input(p.name, p.type, reader, names) for p in function.parameters)
         result = reader.read(function.return_type or "()", names)
         self.returns_value = result.rust != tuple_of([]).rust
-        self.result_name = function.return_name or self._unused_name()
+        written = function.return_name or ""
+        self.names_result = _is_plain(written)
+        self.result_name = written if self.names_result else self._unused_name()
         self.outputs = Variables(
             [Variable(self.result_name, result, is_output=True)] * self.returns_value
             + [Variable(v.name, v.type, mutable=True, is_output=True) for v in self.inputs if v.mutable]
@@ -81,7 +83,9 @@ class Target:
         if self.datatypes and "type_invariant" in source.identifiers:
             raise Unsupported("values of a file's own types are not supported beside a `type_invariant`")
         self.requires = self._clauses("requires")
-        self.ensures = self._clauses("ensures") + [
+        # A result such as `(q, r)` is taken apart in each clause.
+        binding = f"let {written} = {self.result_name};" if written and not self.names_result else ""
+        self.ensures = [f"({{ {binding} ({c}) }})" if binding else c for c in self._clauses("ensures")] + [
             f"{self.result_name} == ({value})" for value in self._clauses("returns")
         ]
 
@@ -97,15 +101,10 @@ class Target:
         later = [c.start for c in function.clauses if c.keyword not in ("requires", "recommends")]
         place = min([*later, function.nodes[-1].start])
         edits.append((place, place, f"\n{ensures_text(clauses)}"))
-        if self.returns_value and not function.return_name:
-            start = next(after for node, after in pairwise(function.nodes) if node.text == "->").start
-            edits.append(
-                (
-                    start,
-                    start + len(function.return_type or ""),
-                    f"({self.result_name}: {function.return_type})",
-                )
-            )
+        if self.returns_value and not self.names_result:
+            first = next(after for node, after in pairwise(function.nodes) if node.text == "->")
+            end = first.end if function.return_name else first.start + len(function.return_type or "")
+            edits.append((first.start, end, f"({self.result_name}: {function.return_type})"))
         return edited(self.source.text, [*edits, *more])
 
     def _clauses(self, keyword: str) -> list[str]:
@@ -119,6 +118,8 @@ class Target:
         return name
 
     def _refuse_unsupported(self) -> None:
+        if not self.function.in_verus_macro:
+            raise Unsupported("functions under `#[verus_spec]` are not supported")
         if not _ONLY_LIFETIMES.fullmatch(self.function.generics):
             raise Unsupported("generic functions are not supported")
         if self.enclosing is not self.function:
@@ -137,9 +138,12 @@ def ensures_text(clauses: Sequence[str]) -> str:
 
 def select(source: Source, name: str | None) -> list[Function]:
     """The executable function called `name`, or else all those that have a postcondition."""
-    functions = [f for f in source.functions if f.mode == "exec" and f.in_verus_macro and f.braces]
+    functions = [f for f in source.functions if f.mode == "exec" and f.braces]
+    functions = [f for f in functions if f.in_verus_macro or f.has_spec_attribute]
     if name is None:
-        return [f for f in functions if any(c.keyword in ("ensures", "returns") for c in f.clauses)]
+        return [
+            f for f in functions if {"ensures", "returns"} & {*header(f), *(c.keyword for c in f.clauses)}
+        ]
     names = {function: qualified_name(source, function) for function in functions}
     found = [f for f in functions if names[f] == name] or [
         f for f in functions if names[f].endswith(f"::{name}")
@@ -196,8 +200,12 @@ def _owner(source: Source, function: Function) -> str:
     return "".join(node.text for node in at.since(first))
 
 
+def _is_plain(name: str) -> bool:
+    return name.removeprefix("r#").isidentifier() and name != "_"
+
+
 def _input(name: str, written: str, reader: TypeReader, names: Mapping[str, Type]) -> Variable:
-    if not name.isidentifier() or name == "_":
+    if not _is_plain(name):
         raise Unsupported(f"the parameter `{name}` is not a plain name")
     if name == "self":
         written = re.sub(r"\bself$", "Self", written.removeprefix("mut "))

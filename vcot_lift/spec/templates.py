@@ -11,7 +11,7 @@ from vcot_lift.spec.reduce import greedy_cover
 from vcot_lift.spec.search import Examples, History, Move
 from vcot_lift.spec.target import Target
 from vcot_lift.spec.types import BOOL, Collection, Scalar, is_integer
-from vcot_lift.verus.lexer import tokenize
+from vcot_lift.verus.lexer import token_tree, tokenize
 
 _PER_PROBE = 200
 _LONGEST_RESTATED = 80
@@ -183,9 +183,8 @@ def _restated(target: Target) -> list[str]:
     if len(words) > _LONGEST_RESTATED or _ONLY_EXECUTABLE.intersection(words) or not target.returns_value:
         return []
     text = body if "//" in body or '"' in body else " ".join(line.strip() for line in body.splitlines())
-    return [
-        f"{target.result_name} == ({{ {text} }})" if ";" in words else f"{target.result_name} == ({text})"
-    ]
+    value = f"({{ {text} }})" if ";" in words else text if len(token_tree(body)) == 1 else f"({text})"
+    return [f"{target.result_name} == {value}"]
 
 
 class Enumerator:

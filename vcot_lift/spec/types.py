@@ -133,19 +133,26 @@ class TypeReader:
         path, arguments = at.since(0), Cursor(nodes[at.index + 1 : -1]).split_types()
         if path and all(node.kind == "name" for node in path[::2]) and {n.text for n in path[1::2]} <= {"::"}:
             return self._named(
-                path[-1].text, [self._type(a, names) for a in arguments if not _is_lifetime(a)], names
+                [node.text for node in path[::2]],
+                [self._type(a, names) for a in arguments if not _is_lifetime(a)],
+                names,
             )
         raise Unsupported(f"values of type `{' '.join(t.text for t in leaves(nodes))}` are not supported")
 
-    def _named(self, name: str, arguments: list[Type], names: Mapping[str, Type]) -> Type:
+    def _named(self, path: Sequence[str], arguments: list[Type], names: Mapping[str, Type]) -> Type:
+        name = path[-1]
         if name in names:
             return names[name]
-        if item := self._item(name, "struct", "enum", "type"):
+        if item := self._item(path, "struct", "enum", "type"):
             if self._nesting == _MAX_NESTING:  # A generic type can hold ever larger instances of itself.
                 raise Unsupported(f"`{name}` nests more than {_MAX_NESTING} declared types")
             self._nesting += 1
+            outer, self._module = (
+                self._module,
+                item.module,
+            )  # Its fields are spelt as its own module sees them.
             declared = self._declared(item, arguments)
-            self._nesting -= 1
+            self._nesting, self._module = self._nesting - 1, outer
             return declared
         if found := re.fullmatch(r"([iu])(8|16|32|64|128|size)", name):
             return integer(found[1] == "i", WORD_BITS if found[2] == "size" else int(found[2]), name)
@@ -162,7 +169,7 @@ class TypeReader:
                 return Datatype(f"Option<{inner.rust}>", name, True, {"None": {}, "Some": {"0": inner}})
             case "Result", [ok, error]:
                 variants = {"Ok": {"0": ok}, "Err": {"0": error}}
-                return Datatype(f"Result<{ok.rust}, {error.rust}>", name, True, variants)
+                return Datatype(f"::core::result::Result<{ok.rust}, {error.rust}>", name, True, variants)
         raise Unsupported(f"values of type `{name}` are not supported")
 
     def _declared(self, item: Item, arguments: list[Type]) -> Type:
@@ -204,16 +211,23 @@ class TypeReader:
         return self.read(self._source.text[nodes[0].start : nodes[-1].end], names)
 
     def _length(self, text: str) -> int:
-        if constant := self._item(text, "const"):
+        if constant := self._item([text], "const"):
             text = constant.nodes[-2].text if constant.nodes[-3].text == "=" else text
         if not text.isdecimal() or int(text) > _MAX_ARRAY:
             raise Unsupported(f"an array's length must be a plain number up to {_MAX_ARRAY}, not `{text}`")
         return int(text)
 
-    def _item(self, name: str, *keywords: str) -> Item | None:
+    def _item(self, path: Sequence[str], *keywords: str) -> Item | None:
+        *qualifiers, name = path
+        if qualifiers and qualifiers[0] in ("std", "core", "alloc"):
+            return None
+        module = self._module
+        for word in qualifiers:
+            module = {"crate": (), "super": module[:-1], "self": module}.get(word, (*module, word))
         items = [i for i in all_items(self._source.items) if i.name == name and i.keyword in keywords]
         items = [item for item in items if item.container is None]
-        items = [item for item in items if item.module == self._module] or items
+        # If it is not declared where the path leads, it is imported, and only a unique name tells from where.
+        items = [item for item in items if item.module == module] or items
         if len(items) > 1:
             raise Unsupported(f"the file declares `{name}` more than once")
         return items[0] if items else None
