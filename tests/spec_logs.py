@@ -101,4 +101,4 @@ def _store_translation(name, items, translate):
 if __name__ == "__main__":
     _store_translation("clauses", ITEMS, lambda engine: engine.postconditions(DECISIONS))
     _store_translation("needle", NEEDLE, Engine.contract)
-    _store("doubts", doubts_run(), "crate.vir", "full-initial.dot")
+    _store("doubts", doubts_run(), "full-initial.dot")

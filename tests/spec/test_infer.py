@@ -134,6 +134,12 @@ def test_the_answer_is_the_real_clause_and_not_a_tautology(verus, programs):
     assert result.label == "proved"
 
 
+def test_templates_search_again_when_a_rare_input_refutes_them(verus, file_of):
+    path = file_of("""const RARE: u64 = 123456789012;
+        fn f(x: u64) -> (r: u64) { if x == RARE { 0 } else { x } }""")
+    assert spec.infer(path, "f").clauses == ["r == (if x == RARE { 0 } else { x })"]
+
+
 def test_a_method_with_structured_outputs(verus, programs):
     result = spec.infer(programs / "shapes.rs", "press")
     assert result.label == "proved"

@@ -60,7 +60,7 @@ def test_ordinary_code_is_examined_without_an_error_of_our_own(programs):
     assert {result.name: result.judgement.reason for result in results if result.verdict != "tight"} == {
         "audit": "at most one output is accepted, but Verus confirmed no valid input"  # `funds` is closed.
     }
-    assert len(results) == 14
+    assert len(results) == 15
 
 
 def test_a_spec_function_that_does_not_terminate_proves_nothing(file_of):
@@ -73,8 +73,8 @@ def test_a_spec_function_that_does_not_terminate_proves_nothing(file_of):
     )
 
 
-def test_the_users_choice_of_functions_does_not_collide_with_ours(programs):
-    args = ["--verify-root", "--verify-function", "bump"]
+def test_the_users_choice_of_triggers_and_functions_does_not_collide_with_ours(programs):
+    args = ["--triggers", "--verify-root", "--verify-function", "bump"]
     assert spec.stress(programs / "inherent_view.rs", verus_args=args)[0].verdict == "tight"
 
 

@@ -1,11 +1,17 @@
 import json
+from pathlib import Path
 from random import Random
 
 import pytest
 
+from vcot_lift import spec
 from vcot_lift.errors import BadInput
 from vcot_lift.spec.reduce import greedy_cover, reduced
 from vcot_lift.spec.suite import Adversary, Case, Suite, read_case, read_records, write_suites
+from vcot_lift.spec.target import Target, select
+from vcot_lift.verus.syntax import Source
+
+RELEASED = Path(__file__).parents[2] / "fixtures" / "released" / "spec"
 
 
 def test_greedy_cover_takes_the_largest_gain_each_time():
@@ -50,3 +56,23 @@ def test_another_format_is_refused(tmp_path, text):
     (tmp_path / "suite").write_text(text)
     with pytest.raises(BadInput, match="not a suite"):
         read_records(tmp_path / "suite")
+
+
+def test_a_released_suite_opens_whole():
+    source = Source((RELEASED / "program.rs").read_text())
+    target = Target(source, select(source, "close")[0])
+    _, about, *written = map(json.loads, (RELEASED / "suite.jsonl").read_text().splitlines())
+    cases = [read_case(target, record) for record in read_records(RELEASED / "suite.jsonl")["close"]]
+    assert json.loads(json.dumps(list(Suite(target, cases, about["mutants"]).records()))) == [about, *written]
+    assert {key for record in written for key in record} >= {"output", "failure", "violates"}
+
+
+def test_a_released_suite_scores_its_program(verus):
+    (score,) = spec.score(RELEASED / "suite.jsonl", RELEASED / "program.rs")
+    assert [name for name, tally in score.tests.items() if tally.failed] == ["unexpected_outputs_rejected"]
+
+
+def test_a_suite_without_cases_passes_nothing(tmp_path):
+    write_suites(tmp_path / "suite", [])
+    with pytest.raises(BadInput, match="has no cases"):
+        spec.score(tmp_path / "suite", RELEASED / "program.rs")

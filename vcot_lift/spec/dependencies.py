@@ -15,20 +15,20 @@ from vcot_lift.smt import sexp
 from vcot_lift.spec.edits import Edit
 from vcot_lift.spec.target import Target, header
 from vcot_lift.verus.diagnostics import Diagnostic
+from vcot_lift.verus.gate.words import UNSOUND
 from vcot_lift.verus.run import Run
 from vcot_lift.verus.sst import Position, position
 from vcot_lift.verus.syntax import Function, Item
 
 LOGS = ("vir", "call-graph")
 
-_VIR, _GRAPH = "crate.vir", "crate-call-graph-full-initial.dot"
+_GRAPH = "crate-call-graph-full-initial.dot"
 _ITEM = re.compile(r"^(?=\()", re.MULTILINE)
 _OWN_FUNCTION = re.compile(r'\(@\s+"[^"]*"\s+\(\s*Function\s.*?:owning_module\s+(?!vstd::)\S', re.DOTALL)
 _NODE = re.compile(r'(node_\d+) \[margin=0.1, label="Fun\\n([^"]+)"')
 _EDGE = re.compile(r"(node_\d+) -> (node_\d+)")
 _ASSUMPTION = re.compile(
-    r"AssertAssume\s+:is_assume\s+true|>\s+AirStmt\b"
-    r"|vstd::(pervasive::assume|\S*new_assuming_finite)\b"  # What vstd assumes on its caller's word.
+    rf"AssertAssume\s+:is_assume\s+true|>\s+AirStmt\b|vstd::\S*::({'|'.join(UNSOUND)})\b"
 )
 _UNCHECKED = re.compile(r":is_external_body\s+true")
 _DYNAMIC = re.compile(r"Typ\s+Dyn\b")
@@ -61,9 +61,9 @@ class Dependencies:
     """The functions of one run of Verus on a whole crate, which logged `LOGS`."""
 
     def __init__(self, run: Run) -> None:
-        if not run.logs.keys() >= {_VIR, _GRAPH}:
+        if not run.compiled or _GRAPH not in run.logs:
             raise ToolFailure("Verus did not log the crate's call graph")
-        self._definitions = {found.path: found for found in _definitions(run.logs[_VIR])}
+        self._definitions = {found.path: found for found in _definitions(run.compiled)}
         names = dict(_NODE.findall(run.logs[_GRAPH]))
         self._edges: dict[str, list[str]] = {}
         for user, used in _EDGE.findall(run.logs[_GRAPH]):
@@ -71,7 +71,7 @@ class Dependencies:
         self._errors = [(error, self._blamed(error)) for error in run.errors]
 
     def doubts(self, target: Target) -> list[str]:
-        """Why the function's postcondition is not proved. None, if it is."""
+        """Why the function's postcondition is not proved. Empty, if it is."""
         return list(self._doubts(self._under([self._find(target)])))
 
     def doubts_about_definitions(self, target: Target) -> list[str]:

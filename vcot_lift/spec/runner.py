@@ -21,8 +21,8 @@ Additions = Mapping[str, str]
 """Items of source by name. Each has lines of its own, and its text is unique."""
 
 _QUIET = ("--no-auto-recommends-check", "--multiple-errors=0", "--triggers-mode=silent", "--num-threads=1")
-# We choose what is verified, and a lint of the user's is no reason to refuse the code that we add.
-_OUR_OPTIONS = {"--verify-module", "--verify-only-module", "--verify-function", "--cap-lints"}
+# We choose what is verified.
+_OUR_OPTIONS = {"--verify-module", "--verify-only-module", "--verify-function"}
 _OUR_FLAGS = {"--verify-root", "--no-verify", "--no-cheating"}
 
 
@@ -51,12 +51,11 @@ class Runner:
         return seconds
 
     def run(self, text: str, args: Sequence[str], logs: Sequence[str] = ()) -> Run:
-        """Run Verus on `text` in place of the file. A crate type in `args` replaces the user's."""
-        options = _OUR_OPTIONS | ({"--crate-type"} if "--crate-type=bin" in args else set())
+        """Run Verus on `text` in place of the file. The user's lints are no reason to refuse our code."""
         kept = tuple(
             arg
             for before, arg in pairwise(("", *self.crate.args))
-            if arg not in _OUR_FLAGS and options.isdisjoint((before, arg.partition("=")[0]))
+            if arg not in _OUR_FLAGS and _OUR_OPTIONS.isdisjoint((before, arg.partition("=")[0]))
         )
         crate, ours = replace(self.crate, args=kept), [*_QUIET, "--cap-lints=allow", *args]
         return run_verus(

@@ -115,7 +115,7 @@ def read_records(path: Path) -> dict[str, list[dict[str, Any]]]:
 
 
 def read_case(target: Target, record: dict[str, Any]) -> Case:
-    """What scoring needs of a record. Names may have changed since, so values are matched by position."""
+    """The case of a record. Names may have changed since, so values are matched by position."""
 
     def values(is_output: bool, data: dict[str, Any]) -> Values:
         variables = target.outputs if is_output else target.inputs
@@ -126,7 +126,9 @@ def read_case(target: Target, record: dict[str, Any]) -> Case:
 
     try:
         valid = {name: valid for valid, name in _CLASSES.items()}[record["class"]]
-        case = Case(values(False, record["input"]), valid)
+        case = Case(values(False, record["input"]), valid, tuple(record.get("violates", ())))
+        case.kills = frozenset(record.get("kills", ()))
+        case.outcome = Failure(record["failure"]) if "failure" in record else None
         if "output" in record:
             case.outcome = values(True, record["output"])
             case.unexpected = [
