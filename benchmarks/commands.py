@@ -29,7 +29,7 @@ from timing import COMMAND, plain_verus, split, succeeding, timed, usage
 
 import vcot_lift
 from vcot_lift import spec
-from vcot_lift.dataset.choices import Baseline
+from vcot_lift.bench.choices import Baseline
 from vcot_lift.files import read_text
 from vcot_lift.model.settings import ModelSettings
 from vcot_lift.spec.target import qualified_name, select

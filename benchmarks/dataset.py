@@ -20,12 +20,12 @@ from pathlib import Path
 from timing import COMMAND, succeeding
 
 import vcot_lift
+from vcot_lift.bench.choices import Baseline
+from vcot_lift.bench.tasks import load_tasks, select
 from vcot_lift.dataset.batch import update
-from vcot_lift.dataset.choices import Baseline
-from vcot_lift.dataset.jsonl import read_rows
-from vcot_lift.dataset.programs import Program, find_programs
+from vcot_lift.dataset.inputs import SourceFile, find_programs
+from vcot_lift.dataset.journal import read_rows
 from vcot_lift.dataset.records import RECORDS, Record
-from vcot_lift.dataset.tasks import load_tasks, select
 from vcot_lift.dataset.workers import open_pool
 from vcot_lift.outputs import Folder
 from vcot_lift.verus.hints import is_trusted
@@ -75,7 +75,7 @@ def peak_of_driver(program, scratch, count):
                 path.name,
                 Record,
                 names,
-                lambda name: Program.read(program, name),
+                lambda name: SourceFile.read(program, name),
                 recipe,
                 pool,
                 lambda _: None,

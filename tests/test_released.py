@@ -9,11 +9,11 @@ from model_server import ModelServer, reply
 from program import cli
 
 import vcot_lift
-from vcot_lift.dataset.completions import read_completions
-from vcot_lift.dataset.jsonl import read_rows
-from vcot_lift.dataset.marking import Mark
+from vcot_lift.bench.completions import read_completions
+from vcot_lift.bench.marking import Mark
+from vcot_lift.bench.tasks import Task, load_tasks, read_released
+from vcot_lift.dataset.journal import read_rows
 from vcot_lift.dataset.records import Record
-from vcot_lift.dataset.tasks import Task, load_tasks, read_released
 
 RELEASED = Path(__file__).parents[1] / "fixtures/released"
 ZERO = RELEASED / "programs/zero.rs"

@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vcot_lift.dataset.bench import build_bench
+    from vcot_lift.bench.build import build_bench
+    from vcot_lift.bench.run import run_bench
+    from vcot_lift.bench.scoring import score_bench
     from vcot_lift.dataset.export import export_dataset
     from vcot_lift.dataset.records import build_dataset
-    from vcot_lift.dataset.run import run_bench
-    from vcot_lift.dataset.scoring import score_bench
     from vcot_lift.dataset.stats import dataset_stats
     from vcot_lift.errors import BadInput, Refused, ToolFailure, VcotError
     from vcot_lift.explain.records import Explanation
@@ -53,11 +53,11 @@ __all__ = [
 ]
 
 _HOMES = {
-    "dataset.bench": ("build_bench",),
+    "bench.build": ("build_bench",),
     "dataset.export": ("export_dataset",),
     "dataset.records": ("build_dataset",),
-    "dataset.run": ("run_bench",),
-    "dataset.scoring": ("score_bench",),
+    "bench.run": ("run_bench",),
+    "bench.scoring": ("score_bench",),
     "dataset.stats": ("dataset_stats",),
     "errors": ("BadInput", "Refused", "ToolFailure", "VcotError"),
     "explain.records": ("Explanation",),

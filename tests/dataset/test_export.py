@@ -1,14 +1,14 @@
 import json
 
 import pytest
-from dataset.samples import LEMMAS, ZEROS
+from dataset.samples import LEMMAS, RELEASED, ZEROS
 from program import cli
 
 import vcot_lift
 from vcot_lift.dataset.export import group_of
-from vcot_lift.dataset.jsonl import write_rows
+from vcot_lift.dataset.journal import write_rows
 from vcot_lift.dataset.records import Record
-from vcot_lift.dataset.stats import measure
+from vcot_lift.dataset.stats import Growth, measure
 from vcot_lift.errors import BadInput
 from vcot_lift.proof.rules import Category
 from vcot_lift.stages.report import StepRecord
@@ -115,3 +115,8 @@ def test_stats_prints_the_ratios(tmp_path):
 
 def test_a_program_stays_in_the_group_that_stored_datasets_have_for_it():
     assert group_of("fn f() {}") == "4bd2426ac6068f3f"
+
+
+def test_the_stats_of_a_released_dataset():
+    stats = vcot_lift.dataset_stats(RELEASED / "dataset")
+    assert (stats.programs, stats.growth["assertions"]) == (2, Growth(1, 5, 5, 1))

@@ -8,7 +8,7 @@ from dataset.samples import RELEASED, folder
 from faults import script
 
 import vcot_lift
-from vcot_lift.dataset.programs import find_programs
+from vcot_lift.dataset.inputs import find_programs
 from vcot_lift.errors import BadInput
 
 CLAMP = RELEASED.parent / "clamp.rs"

@@ -1,7 +1,10 @@
+import errno
 import itertools
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 
 import pytest
@@ -10,10 +13,11 @@ from distributed import LocalCluster
 
 import vcot_lift
 from vcot_lift.dataset import workers
-from vcot_lift.dataset.jsonl import read_rows
+from vcot_lift.dataset.journal import read_rows
 from vcot_lift.dataset.records import Record
-from vcot_lift.dataset.workers import Failure, open_pool
-from vcot_lift.errors import ToolFailure
+from vcot_lift.dataset.workers import JobFailure, open_pool
+from vcot_lift.errors import BadInput, Refused, ToolFailure
+from vcot_lift.verus.run import TimedOut
 
 
 def test_a_job_that_raises_dies_or_hangs_costs_only_itself(monkeypatch):
@@ -30,9 +34,9 @@ def test_a_job_that_raises_dies_or_hangs_costs_only_itself(monkeypatch):
             for _, result in pool.map(work, [job], seconds)
         ]
     assert results == [
-        Failure("failed", "ValueError: invalid literal for int() with base 10: 'x'"),
-        Failure("failed", "its process ended with status 9"),
-        Failure("timeout", "not finished in 0.2 s"),
+        JobFailure("failed", """internal error: ValueError("invalid literal for int() with base 10: 'x'")"""),
+        JobFailure("failed", "its process ended with status 9"),
+        JobFailure("timeout", "not finished in 0.2 s"),
         None,
     ]
 
@@ -98,9 +102,38 @@ def test_a_scheduler_that_goes_unnoticed_ends_the_run(cluster, monkeypatch):
 
 
 def test_an_absent_scheduler_is_reported(monkeypatch):
-    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("vcot_lift.dataset.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(ToolFailure, match="no Dask scheduler answers"), open_pool(None, address):
             pass
+
+
+def test_workers_run_neither_the_callers_script_nor_modules_of_the_working_folder(tmp_path):
+    code = "from vcot_lift.dataset.workers import open_pool\nwith open_pool(1) as pool:\n"
+    files = {
+        "own/unguarded.py": f"{code}    print(*pool.map(abs, [-1], 60))",
+        "pickle.py": "raise SystemExit(7)",
+    }
+    command = [sys.executable, folder(tmp_path, files) / "own/unguarded.py"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("(-1, 1)\n", "")
+
+
+@pytest.mark.parametrize(
+    ("error", "seconds", "status"),
+    [
+        (Refused("it does not verify"), 60, "unverified"),
+        (Refused(f"error: {os.strerror(errno.ENOSPC)}"), 60, "failed"),
+        (BadInput("it is empty"), 60, "bad-input"),
+        (TimedOut("Verus did not finish"), 60, "timeout"),
+        (ToolFailure("Z3 ended"), 60, "failed"),
+        (ToolFailure("Z3 ended"), 0, "timeout"),
+    ],
+)
+def test_only_a_fault_of_the_tools_counts_as_failed(error, seconds, status):
+    def fail(_):
+        raise error
+
+    assert workers._attempt(fail, None, seconds) == JobFailure(status, str(error))

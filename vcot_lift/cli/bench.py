@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vcot_lift.bench.choices import Baseline, Dimension
 from vcot_lift.cli.common import (
     BaseUrlOption,
     BudgetOption,
@@ -33,13 +34,12 @@ from vcot_lift.cli.dataset import (
     require_progress,
     table,
 )
-from vcot_lift.dataset.choices import Baseline, Dimension
 from vcot_lift.errors import BadInput
 from vcot_lift.model.settings import MAX_TOKENS, ModelSettings
 
 if TYPE_CHECKING:
-    from vcot_lift.dataset.bench import Stratum
-    from vcot_lift.dataset.scoring import Scores
+    from vcot_lift.bench.build import Stratum
+    from vcot_lift.bench.scoring import Scores
 
 app = typer.Typer(help="Make proof-completion tasks, and score models on them.", no_args_is_help=True)
 
@@ -74,7 +74,7 @@ def build(
 
     --timeout is for one run of Verus.
     """
-    from vcot_lift.dataset.bench import PROGRAMS, build_bench
+    from vcot_lift.bench.build import PROGRAMS, build_bench
 
     with progress(f"Cutting tasks from {folder}") as update:
         built = build_bench(
@@ -114,7 +114,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Ask a model to complete each task. Run it again to resume."""
-    from vcot_lift.dataset.run import run_bench
+    from vcot_lift.bench.run import run_bench
 
     settings = ModelSettings(model, base_url, max_tokens=max_tokens, budget=budget, cache=cache)
     with progress(f"Asking {model}") as update:
@@ -168,9 +168,9 @@ def score(
 
     --timeout is for one run of Verus.
     """
-    from vcot_lift.dataset import plot as plotting
-    from vcot_lift.dataset.scoring import score_bench
-    from vcot_lift.dataset.tasks import mode_of_tasks
+    from vcot_lift.bench import plot as plotting
+    from vcot_lift.bench.scoring import score_bench
+    from vcot_lift.bench.tasks import mode_of_tasks
 
     if (scored := completions or baseline) is None or (completions and baseline):
         raise BadInput("give either COMPLETIONS or --baseline")

@@ -31,7 +31,7 @@ from vcot_lift.errors import ToolFailure
 from vcot_lift.model.settings import MAX_TOKENS, ROUNDS
 
 if TYPE_CHECKING:
-    from vcot_lift.dataset.batch import Tally
+    from vcot_lift.dataset.batch import BatchSummary
 
 _EXAMPLE_WIDTH = 160
 
@@ -151,7 +151,7 @@ def stats(dataset: DatasetArgument, as_json: JsonOption = False) -> None:
     print(table([f"{found.programs:,} programs", "source", "lift", "ratio", "largest"], rows))
 
 
-def describe(tally: Tally, rows: Path) -> str:
+def describe(tally: BatchSummary, rows: Path) -> str:
     counts = ", ".join(f"{count:,} {status}" for status, count in tally.statuses.most_common())
     lines = [f"{rows}: {counts}"]
     for status, example in tally.examples.items():
@@ -165,7 +165,7 @@ def describe(tally: Tally, rows: Path) -> str:
     return "\n".join(lines)
 
 
-def require_progress(tally: Tally) -> None:
+def require_progress(tally: BatchSummary) -> None:
     """A bad input is a result like any other, but a tool that never worked is a failure."""
     if tally.statuses["failed"] and not (tally.statuses["verified"] or tally.statuses["solver-checked"]):
         raise ToolFailure(f"nothing could be done. {tally.examples['failed']}")

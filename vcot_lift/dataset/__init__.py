@@ -1,1 +1,1 @@
-"""Supervision data and the benchmark: batch runs, records, exports, holes and scoring."""
+"""Supervision data: resumable batch runs, records, exports and statistics."""

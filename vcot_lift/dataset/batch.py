@@ -1,22 +1,20 @@
 """One resumable pass over many inputs, which leaves a row for each of them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeVar
 
 from vcot_lift.cache import digest
-from vcot_lift.dataset.jsonl import Entry, open_journal
-from vcot_lift.dataset.workers import Failure, Pool, Reason
+from vcot_lift.dataset.journal import JournalRow, open_journal
+from vcot_lift.dataset.workers import FailureStatus, JobFailure, Pool
 from vcot_lift.outputs import Folder
 
 Progress = Callable[[str], None]
 
 
-class Outcome(Entry):
-    status: Literal["verified", "solver-checked"] | Reason
+class StatusRow(JournalRow):
+    status: Literal["verified", "solver-checked"] | FailureStatus
     error: str = ""
 
 
@@ -27,7 +25,7 @@ class Named(Protocol):
 
 Job = TypeVar("Job", bound=Named)
 Job_contra = TypeVar("Job_contra", contravariant=True)
-Row = TypeVar("Row", bound=Outcome)
+Row = TypeVar("Row", bound=StatusRow)
 Row_co = TypeVar("Row_co", covariant=True)
 
 
@@ -40,11 +38,11 @@ class Recipe(Protocol[Job_contra, Row_co]):
     def make(self, job: Job_contra, /) -> Row_co:
         """Runs in another process."""
 
-    def failed(self, job: Job_contra, failure: Failure, /) -> Row_co: ...
+    def failed(self, job: Job_contra, failure: JobFailure, /) -> Row_co: ...
 
 
 @dataclass
-class Tally:
+class BatchSummary:
     statuses: Counter[str] = field(default_factory=Counter)
     reused: int = 0
     dropped: list[str] = field(default_factory=list)
@@ -65,9 +63,9 @@ def update(
     settled: Callable[[Row], None] = lambda _: None,
     *,
     keep_others: bool = False,
-) -> Tally:
+) -> BatchSummary:
     """Bring a journal up to date. `settled` sees each row that it ends with, old or new."""
-    tally = Tally()
+    tally = BatchSummary()
 
     def settle(row: Row) -> None:
         settled(row)
@@ -92,7 +90,7 @@ def update(
     with open_journal(folder, journal_name, schema, is_current) as journal:
         jobs = (load(name) for name in names if name not in journal)
         for job, result in pool.map(recipe.make, jobs, recipe.seconds):
-            row = recipe.failed(job, result) if isinstance(result, Failure) else result
+            row = recipe.failed(job, result) if isinstance(result, JobFailure) else result
             row.key = digest([job, recipe])
             journal.add(row)
             settle(row)

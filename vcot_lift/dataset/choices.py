@@ -8,14 +8,3 @@ class Form(StrEnum):
     CHAT = "chat"
     NEXT_STEP = "next-step"
     REPAIR = "repair"
-
-
-class Dimension(StrEnum):
-    RATIO = "ratio"
-    TYPE = "type"
-    LOCATION = "location"
-
-
-class Baseline(StrEnum):
-    REFERENCE = "reference"
-    EMPTY = "empty"

@@ -1,7 +1,5 @@
 """Training examples from a dataset, in the forms that fine-tuning tools read."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import random
@@ -19,9 +17,9 @@ from typing import IO, Any
 from vcot_lift.cache import digest
 from vcot_lift.dataset.batch import Progress
 from vcot_lift.dataset.choices import Form
-from vcot_lift.dataset.programs import Verifier
+from vcot_lift.dataset.inputs import VerusSettings
 from vcot_lift.dataset.records import Record, records_file, verified_lifts
-from vcot_lift.dataset.workers import Failure, open_pool
+from vcot_lift.dataset.workers import JobFailure, open_pool
 from vcot_lift.errors import BadInput, ToolFailure
 from vcot_lift.files import mode_of
 from vcot_lift.outputs import Folder
@@ -150,7 +148,7 @@ _WRITERS = {Form.PAIRS: _pairs, Form.CHAT: _chats, Form.NEXT_STEP: _next_steps}
 class _Breaking:
     record: Record
     lift: str
-    verifier: Verifier
+    verifier: VerusSettings
     seed: int
 
 
@@ -161,12 +159,12 @@ def _all_repairs(
     verus: Path | None,
     timeout: float | None,
 ) -> Iterator[tuple[Record, Iterable[Example]]]:
-    plain = Verifier.of(verus, (), timeout)
-    work = (_Breaking(r, lift, Verifier.of(verus, r.verus_args, timeout), seed) for r, lift in lifts)
+    plain = VerusSettings.of(verus, (), timeout)
+    work = (_Breaking(r, lift, VerusSettings.of(verus, r.verus_args, timeout), seed) for r, lift in lifts)
     with open_pool(jobs) as pool:
         plain.versions(pool)
         for job, examples in pool.map(_repairs, work, plain.timeout * _BREAKS_TRIED, in_order=True):
-            if isinstance(examples, Failure):
+            if isinstance(examples, JobFailure):
                 raise ToolFailure(f"cannot make repairs of {job.record.id}: {examples.error}")
             yield job.record, examples
 

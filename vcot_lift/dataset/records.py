@@ -1,7 +1,5 @@
 """A dataset: a record for each program of a folder, and the lifted programs as files."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,10 +10,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from vcot_lift.chain.detail import Detail
-from vcot_lift.dataset.batch import Outcome, Progress, Tally, update
-from vcot_lift.dataset.jsonl import earlier_rows, read_rows
-from vcot_lift.dataset.programs import Program, Verifier, find_programs, require_same_origin
-from vcot_lift.dataset.workers import Failure, open_pool
+from vcot_lift.dataset.batch import BatchSummary, Progress, StatusRow, update
+from vcot_lift.dataset.inputs import SourceFile, VerusSettings, find_programs, require_same_origin
+from vcot_lift.dataset.journal import earlier_rows, read_rows
+from vcot_lift.dataset.workers import JobFailure, open_pool
 from vcot_lift.errors import BadInput, ToolFailure, VcotError
 from vcot_lift.files import mode_of
 from vcot_lift.model.settings import ROUNDS, ModelSettings
@@ -31,13 +29,13 @@ LIFTED = "lifted"
 _SECONDS_WITH_MODEL = 1800
 
 
-class SpecVerdict(BaseModel):
+class SpecStrength(BaseModel):
     function: str
     verdict: str
     reason: str
 
 
-class Record(Outcome):
+class Record(StatusRow):
     source: str
     source_sha256: str
     versions: dict[str, str]
@@ -49,7 +47,7 @@ class Record(Outcome):
     summary: Summary | None = None
     obligations: Sequence[ObligationRecord] = ()
     steps: Sequence[StepRecord] = ()
-    specs: list[SpecVerdict] | None = None
+    specs: list[SpecStrength] | None = None
 
 
 def build_dataset(
@@ -66,7 +64,7 @@ def build_dataset(
     verus_args: Sequence[str] = (),
     timeout: float | None = None,
     progress: Progress = lambda _: None,
-) -> Tally:
+) -> BatchSummary:
     """Lift each program under `folder` into `output`, doing only what an earlier call has not.
 
     `timeout`, and the budget of a `model`, are for one program.
@@ -75,10 +73,10 @@ def build_dataset(
     inputs = find_programs(Path(folder), [Path(output, LIFTED)])
     dataset, earlier = Folder(Path(output), mode_of(inputs.values())), set()
     captured = any(capture_path(Crate(path)).exists() for path in inputs.values())
-    verifier = Verifier.of(verus, verus_args, timeout or (_SECONDS_WITH_MODEL if model else None))
+    verifier = VerusSettings.of(verus, verus_args, timeout or (_SECONDS_WITH_MODEL if model else None))
 
-    def load(name: str) -> Program:
-        return Program.read(inputs[name], name)
+    def load(name: str) -> SourceFile:
+        return SourceFile.read(inputs[name], name)
 
     def write_lift(record: Record) -> None:
         dataset.update({f"{LIFTED}/{record.id}": record.lift})
@@ -113,7 +111,7 @@ def verified_lifts(dataset: Path) -> Iterator[tuple[Record, str]]:
 
 @dataclass(frozen=True)
 class _Lifting:
-    verifier: Verifier
+    verifier: VerusSettings
     versions: dict[str, str]
     detail: Detail
     specs: bool
@@ -124,7 +122,7 @@ class _Lifting:
     def seconds(self) -> float:
         return self.verifier.timeout * (2 if self.specs else 1)
 
-    def make(self, program: Program) -> Record:
+    def make(self, program: SourceFile) -> Record:
         how = self.verifier
         with program.staged() as path:
             lifted = lift(
@@ -152,10 +150,10 @@ class _Lifting:
                 specs=self._verdicts(path) if self.specs else None,
             )
 
-    def failed(self, program: Program, failure: Failure) -> Record:
+    def failed(self, program: SourceFile, failure: JobFailure) -> Record:
         return self._record(program, status=failure.status, error=failure.error, versions=self.versions)
 
-    def _record(self, program: Program, **outcome: Any) -> Record:
+    def _record(self, program: SourceFile, **outcome: Any) -> Record:
         return Record(
             id=program.name,
             source=program.text,
@@ -165,12 +163,12 @@ class _Lifting:
             **outcome,
         )
 
-    def _verdicts(self, path: Path) -> list[SpecVerdict]:
+    def _verdicts(self, path: Path) -> list[SpecStrength]:
         from vcot_lift.spec.api import stress
 
         how = self.verifier
         try:
             found = stress(path, verus=how.path, verus_args=how.args, timeout=how.timeout)
         except VcotError as error:  # The lift is worth keeping without them.
-            return [SpecVerdict(function="", verdict="unknown", reason=str(error))]
-        return [SpecVerdict(function=f.name, verdict=f.verdict, reason=f.judgement.reason) for f in found]
+            return [SpecStrength(function="", verdict="unknown", reason=str(error))]
+        return [SpecStrength(function=f.name, verdict=f.verdict, reason=f.judgement.reason) for f in found]

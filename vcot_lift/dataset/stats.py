@@ -1,18 +1,15 @@
 """How much proof a dataset's lifts hold, against their sources."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from vcot_lift.dataset.holes import is_ghost
 from vcot_lift.dataset.records import verified_lifts
 from vcot_lift.verus.hints import cuts, hints
 from vcot_lift.verus.lexer import leaves
-from vcot_lift.verus.syntax import Source, Span, walk
+from vcot_lift.verus.syntax import Source, Span, Statement, walk
 
 MEASURES = ("proof_lines", "assertions", "lemmas")
 
@@ -67,6 +64,12 @@ def measure(program: str) -> dict[str, int]:
         "assertions": sum(hint.kind == "assertion" for hint in found),
         "lemmas": sum(function.mode == "proof" for function in source.functions),
     }
+
+
+def is_ghost(statement: Statement) -> bool:
+    """Whether a statement of an executable function is proof that is not itself a hint."""
+    words = [node.text for node in statement.nodes[:2]]
+    return statement.kind == "proof" or words in (["let", "ghost"], ["let", "tracked"])
 
 
 def _ghost_code(source: Source) -> Iterator[Span]:

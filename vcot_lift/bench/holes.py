@@ -1,7 +1,5 @@
 """The paper's semantic blocks, and a program with holes in place of some of them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +7,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
+from vcot_lift.dataset.stats import is_ghost
 from vcot_lift.verus import gate
 from vcot_lift.verus.gate.refusal import Objection
 from vcot_lift.verus.gate.steps import check_lemma
@@ -71,7 +70,7 @@ def with_holes(source: Source, blocks: Sequence[ProofBlock], *, without_ghosts: 
     return _spliced(source.text, [*edits, *(_unused_ghosts(source, blocks) if without_ghosts else ())])
 
 
-class Holed:
+class TaskText:
     """The text of a task. A lemma in it may be a bare signature, which `reference` tells the end of."""
 
     def __init__(self, text: str, reference: str) -> None:
@@ -113,12 +112,6 @@ class Holed:
         return _spliced(
             self._text, [(Span(end, end), f" {contracts.get(name, '')}{{}}") for name, end in ends]
         )
-
-
-def is_ghost(statement: Statement) -> bool:
-    """Whether a statement of an executable function is proof that is not itself a hint."""
-    words = [node.text for node in statement.nodes[:2]]
-    return statement.kind == "proof" or words in (["let", "ghost"], ["let", "tracked"])
 
 
 def _loops(source: Source) -> Iterator[Statement]:

@@ -6,21 +6,21 @@ import pytest
 from dataset.samples import LEMMAS, RELEASED, ZEROS
 
 import vcot_lift
-from vcot_lift.dataset.holes import MARKERS, Holed
-from vcot_lift.dataset.marking import original_of
-from vcot_lift.dataset.programs import Program
-from vcot_lift.dataset.tasks import cut_tasks
+from vcot_lift.bench.holes import MARKERS, TaskText
+from vcot_lift.bench.marking import original_of
+from vcot_lift.bench.tasks import cut_tasks
+from vcot_lift.dataset.inputs import SourceFile
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 ZERO = (RELEASED / "dataset/lifted/zero.rs").read_text()
 
 
 def tasks_of(text, **options):
-    return {task.id: task for task in cut_tasks(Program("a.rs", text), 0, **options)}
+    return {task.id: task for task in cut_tasks(SourceFile("a.rs", text), 0, **options)}
 
 
 def refusal(task, completion):
-    return original_of(Holed(task.text, task.reference), completion)[1]
+    return original_of(TaskText(task.text, task.reference), completion)[1]
 
 
 def test_a_cut_invariant_takes_the_lifts_steps_and_ghosts_along():
@@ -69,7 +69,7 @@ def test_the_room_that_was_made_for_a_step_is_not_asked_for(own, lift):
     def program(body):
         return f"verus! {{ fn f(x: u8) -> (r: u8) ensures r == x {{ {body} }} }}"
 
-    assert original_of(Holed(program(lift), program(lift)), program(own))[1] is None
+    assert original_of(TaskText(program(lift), program(lift)), program(own))[1] is None
 
 
 @pytest.mark.parametrize(
@@ -91,5 +91,5 @@ def test_another_style_still_has_to_prove_the_goals(old, new):
         proof fn even() ensures false { odd(); } proof fn odd() ensures false { even(); }
     }"""
     restyled = text.replace("assert(x >= 0);", "")
-    assert original_of(Holed(text, text), restyled)[1] is None
-    assert original_of(Holed(text, text), restyled.replace(old, new))[1]
+    assert original_of(TaskText(text, text), restyled)[1] is None
+    assert original_of(TaskText(text, text), restyled.replace(old, new))[1]

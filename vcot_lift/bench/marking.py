@@ -1,19 +1,17 @@
 """Marking one completion without a model: the gate, Verus, and the facts that it covers again."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from vcot_lift.dataset.batch import Outcome
-from vcot_lift.dataset.completions import has_functions
-from vcot_lift.dataset.holes import Holed
-from vcot_lift.dataset.programs import Program, Verifier
-from vcot_lift.dataset.restoration import Checked, restoration
-from vcot_lift.dataset.skeleton import skeleton
-from vcot_lift.dataset.tasks import Task
-from vcot_lift.dataset.workers import Failure
+from vcot_lift.bench.completions import has_functions
+from vcot_lift.bench.holes import TaskText
+from vcot_lift.bench.restoration import LoggedText, restoration
+from vcot_lift.bench.skeleton import skeleton
+from vcot_lift.bench.tasks import Task
+from vcot_lift.dataset.batch import StatusRow
+from vcot_lift.dataset.inputs import SourceFile, VerusSettings
+from vcot_lift.dataset.workers import JobFailure
 from vcot_lift.verus import gate
 from vcot_lift.verus.capture import LOGS
 from vcot_lift.verus.lexer import SyntaxFault
@@ -24,7 +22,7 @@ from vcot_lift.verus.toolchain import find_z3, require_verus
 _RUNS = 6  # five of Verus, and Z3 has as long as one
 
 
-class Mark(Outcome):
+class Mark(StatusRow):
     """`status` is `verified` if the completion passed the gate and Verus."""
 
     compiles: bool = False
@@ -53,7 +51,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Marking:
-    verifier: Verifier
+    verifier: VerusSettings
     versions: dict[str, str]
 
     @property
@@ -63,7 +61,7 @@ class Marking:
     def make(self, attempt: Attempt) -> Mark:
         task, text = attempt.task, attempt.completion
         verifier = replace(self.verifier, args=self.verifier.args or tuple(task.verus_args))
-        holed = Holed(task.text, task.reference)
+        holed = TaskText(task.text, task.reference)
         original, refusal = original_of(holed, text) if text.strip() else ("", "there is no completion")
         error = str(refusal or _refusal(verifier, task, original, text) or "")
         # Whether a task is vacuous must not depend on its completion, or a wrong one could beat none.
@@ -82,25 +80,25 @@ class Marking:
             mark.facts_lost, mark.facts_restored = _facts(verifier, task, base, None if error else text)
         return mark
 
-    def failed(self, attempt: Attempt, failure: Failure) -> Mark:
+    def failed(self, attempt: Attempt, failure: JobFailure) -> Mark:
         return Mark(id=attempt.name, status=failure.status, error=failure.error)
 
 
 @lru_cache(maxsize=6)
-def _checked(verifier: Verifier, name: str, text: str) -> Checked | None:
+def _checked(verifier: VerusSettings, name: str, text: str) -> LoggedText | None:
     """None if Verus does not finish. The tasks of one program come together, and share their reference."""
     try:
-        return Checked(text, verifier.run(name, text, logs=LOGS))
+        return LoggedText(text, verifier.run(name, text, logs=LOGS))
     except TimedOut:
         return None
 
 
-def _refusal(verifier: Verifier, task: Task, base: str, text: str) -> gate.Refusal | None:
+def _refusal(verifier: VerusSettings, task: Task, base: str, text: str) -> gate.Refusal | None:
     """The rest of the gate. A completion must mean what the empty `base` does, or the reference."""
     refusal: gate.Refusal | None = gate.Refusal(1, "Verus did not finish")
     if (completion := _checked(verifier, task.program, text)) is None:
         return refusal
-    with Program(task.program, base).staged() as path:
+    with SourceFile(task.program, base).staged() as path:
         crate, edits = Crate(path, verifier.args), [gate.Edit(path, Source(base), text)]
         if empty := _checked(verifier, task.program, base):
             refusal = gate.check_run(crate, edits, completion.run, empty.run).refusal
@@ -111,7 +109,7 @@ def _refusal(verifier: Verifier, task: Task, base: str, text: str) -> gate.Refus
     return refusal
 
 
-def original_of(holed: Holed, completion: str) -> tuple[str, gate.Refusal | None]:
+def original_of(holed: TaskText, completion: str) -> tuple[str, gate.Refusal | None]:
     """The program that a completion must add only proof to, and what the first half of the gate says."""
     if refusal := holed.check_tokens(completion):
         with suppress(SyntaxFault):
@@ -121,19 +119,19 @@ def original_of(holed: Holed, completion: str) -> tuple[str, gate.Refusal | None
     return holed.empty(), refusal
 
 
-def _compiles(verifier: Verifier, task: Task, text: str) -> bool:
+def _compiles(verifier: VerusSettings, task: Task, text: str) -> bool:
     with suppress(TimedOut):
         return has_functions(text, task) and not verifier.run(task.program, text, "--no-verify").errors
     return False
 
 
-def _facts(verifier: Verifier, task: Task, base: str, completion: str | None) -> tuple[int, int]:
+def _facts(verifier: VerusSettings, task: Task, base: str, completion: str | None) -> tuple[int, int]:
     if not gate.check_tokens(Source(task.reference), Source(base)):
         return 0, 0  # It has all that the reference has.
     before, reference = (_checked(verifier, task.program, text) for text in (base, task.reference))
     if not (before and reference and reference.run.verified):
         return 0, 0
     after = _checked(verifier, task.program, completion) if completion else None
-    with Program(task.program, base).staged() as path:
+    with SourceFile(task.program, base).staged() as path:
         z3 = find_z3(require_verus(verifier.path))
         return restoration(path, before, reference, after, z3, verifier.timeout)

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
+from vcot_lift.bench.choices import Baseline, Dimension
+from vcot_lift.bench.completions import program_in, read_completions
+from vcot_lift.bench.holes import TaskText
+from vcot_lift.bench.marking import Attempt, Mark, Marking
+from vcot_lift.bench.tasks import STRATA, Task, load_tasks, mode_of_tasks, select
 from vcot_lift.dataset.batch import Progress, update
-from vcot_lift.dataset.choices import Baseline, Dimension
-from vcot_lift.dataset.completions import program_in, read_completions
-from vcot_lift.dataset.holes import Holed
-from vcot_lift.dataset.jsonl import read_rows
-from vcot_lift.dataset.marking import Attempt, Mark, Marking
-from vcot_lift.dataset.programs import Verifier
-from vcot_lift.dataset.tasks import STRATA, Task, load_tasks, mode_of_tasks, select
+from vcot_lift.dataset.inputs import VerusSettings
+from vcot_lift.dataset.journal import read_rows
 from vcot_lift.dataset.workers import open_pool
 from vcot_lift.outputs import Folder
 
@@ -37,7 +37,7 @@ _MARKS, _SCORES = "marks.jsonl", "scores.json"
 
 
 @dataclass(frozen=True)
-class Score:
+class StratumScore:
     """Shares from 0 to 1. A task with no completion counts as wrong in each."""
 
     dimension: str
@@ -60,7 +60,7 @@ class Scores:
     judge: str | None
     unmarked: list[str]
     """The tasks that count as wrong because a tool or the judge gave no verdict."""
-    strata: list[Score]
+    strata: list[StratumScore]
     """The last is of all tasks together."""
     format: int = FORMAT
 
@@ -97,7 +97,7 @@ def score_bench(
     attempts = {
         t.id: Attempt(t, texts[t.id]) for t in tasks if t.id in answered or t.verifies_empty is not False
     }
-    verifier = Verifier.of(verus, verus_args, timeout)
+    verifier = VerusSettings.of(verus, verus_args, timeout)
     with nullcontext(output) if output else tempfile.TemporaryDirectory() as path:
         folder = Folder(Path(path), mode)
         if _is_as_written(folder.path / _SCORES):
@@ -119,7 +119,7 @@ def score_bench(
         marks = {mark.id: mark for mark in read_rows(folder.path / _MARKS, Mark) if mark.id in attempts}
         verdicts = None
         if judge:
-            from vcot_lift.dataset import run  # It takes a second to import.
+            from vcot_lift.bench import run  # It takes a second to import.
 
             verdicts = run.judge(folder, [attempts[name] for name in sorted(answered)], judge, progress)
         unmarked = {name for name, mark in marks.items() if mark.status not in ("verified", "unverified")}
@@ -139,14 +139,14 @@ def summarise(
     answered: Collection[str],
     marks: Mapping[str, Mark],
     verdicts: Mapping[str, bool | None] | None,
-) -> list[Score]:
+) -> list[StratumScore]:
     """A score for each stratum that has tasks, for each dimension, and for all."""
 
-    def score(dimension: str, stratum: str, names: list[str]) -> Score:
+    def score(dimension: str, stratum: str, names: list[str]) -> StratumScore:
         own = [marks.get(name) or Mark(id=name, status="unverified") for name in names]
         levels = [(mark.compiles, bool(verdicts and verdicts.get(mark.id))) for mark in own]
         restored = [mark.restored for mark in own if mark.restored is not None]
-        return Score(
+        return StratumScore(
             dimension,
             stratum,
             tasks=len(names),
@@ -168,7 +168,7 @@ def summarise(
 
 
 def _baseline(task: Task, baseline: Baseline) -> str:
-    return task.reference if baseline is Baseline.REFERENCE else Holed(task.text, task.reference).empty()
+    return task.reference if baseline is Baseline.REFERENCE else TaskText(task.text, task.reference).empty()
 
 
 def _is_as_written(path: Path) -> bool:

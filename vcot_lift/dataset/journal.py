@@ -18,7 +18,7 @@ MAX_LINE_BYTES = 64 * 2**20
 Row = TypeVar("Row", bound=BaseModel)
 
 
-class Entry(BaseModel):
+class JournalRow(BaseModel):
     """A row of a journal. `key` is the digest of all that the row was made from."""
 
     format: Literal[1] = 1
@@ -26,7 +26,7 @@ class Entry(BaseModel):
     key: str = ""
 
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=JournalRow)
 
 
 def read_rows(path: Path, schema: type[Row]) -> Iterator[Row]:

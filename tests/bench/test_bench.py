@@ -7,13 +7,14 @@ from model_server import ModelServer, reply
 from program import cli
 
 import vcot_lift
-from vcot_lift.dataset.completions import program_in
-from vcot_lift.dataset.holes import Holed
-from vcot_lift.dataset.jsonl import write_rows
-from vcot_lift.dataset.marking import Attempt, Mark, Marking
-from vcot_lift.dataset.programs import Program, Verifier
-from vcot_lift.dataset.scoring import summarise
-from vcot_lift.dataset.tasks import cut_tasks, load_tasks, read_released
+from vcot_lift.bench.completions import program_in, read_completions
+from vcot_lift.bench.holes import TaskText
+from vcot_lift.bench.marking import Attempt, Mark, Marking
+from vcot_lift.bench.plot import check_plot, plot
+from vcot_lift.bench.scoring import Scores, summarise
+from vcot_lift.bench.tasks import cut_tasks, load_tasks, read_released
+from vcot_lift.dataset.inputs import SourceFile, VerusSettings
+from vcot_lift.dataset.journal import write_rows
 from vcot_lift.errors import BadInput
 
 LENGTH = "assert(v@.len() == old(v)@.len() + 1);"
@@ -21,7 +22,7 @@ GROW = TINY.replace("v.push(7);", f"v.push(7);\n    {LENGTH}\n    assert(v@[old(
 TASKS = {
     task.id: task
     for name, text in [("z.rs", ZEROS), ("l.rs", LEMMAS), ("g.rs", GROW)]
-    for task in cut_tasks(Program(name, text), 0)
+    for task in cut_tasks(SourceFile(name, text), 0)
 }
 ASSERTIONS, EVERYTHING, LEMMA = "type/assertion/z_assertion", "ratio/100/z_v3", "type/lemma/l_lemma"
 FIRST, SECOND = "assert(Seq::<u8>::empty().len() == 0);", "assert(before.push(0).len() == before.len() + 1);"
@@ -29,7 +30,7 @@ REWORDED = ZEROS.replace("v.len() <= i,", "i - v.len() >= 0,")
 
 
 def mark(verus, name, completion):
-    return Marking(Verifier.of(verus.path, (), None), {}).make(Attempt(TASKS[name], completion))
+    return Marking(VerusSettings.of(verus.path, (), None), {}).make(Attempt(TASKS[name], completion))
 
 
 @pytest.fixture
@@ -81,7 +82,7 @@ def test_the_model_free_score(verus, name, completion, status, restored):
 
 
 def test_a_task_whose_holes_cost_nothing_has_no_model_free_score(verus):
-    for completion in (LEMMAS, Holed(TASKS[LEMMA].text, LEMMAS).empty()):
+    for completion in (LEMMAS, TaskText(TASKS[LEMMA].text, LEMMAS).empty()):
         found = mark(verus, LEMMA, completion)
         assert (found.status, found.restored) == ("verified", None)
 
@@ -206,5 +207,23 @@ def test_a_code_block_in_a_comment_is_not_the_answer():
 )
 def test_a_file_without_the_tasks_functions_does_not_compile(tmp_path, text):
     task = TASKS[EVERYTHING].model_copy(update={"verifies_empty": False})
-    found = Marking(Verifier.of(tmp_path / "no Verus is run", (), None), {}).make(Attempt(task, text))
+    found = Marking(VerusSettings.of(tmp_path / "no Verus is run", (), None), {}).make(Attempt(task, text))
     assert (found.status, found.compiles, found.restored) == ("unverified", False, 0)
+
+
+def test_a_folder_of_completions_may_hold_blanks_and_the_originals(tmp_path):
+    folder(tmp_path, {f"{LEMMA}.rs": LEMMAS, f"{EVERYTHING}.rs": "\n", "org/l.rs": LEMMAS})
+    assert read_completions(tmp_path, TASKS) == {LEMMA: LEMMAS, EVERYTHING: ""}
+
+
+def test_the_plot_has_a_panel_for_each_dimension_and_no_series_of_a_missing_judge(tmp_path):
+    marks = {LEMMA: Mark(id=LEMMA, status="verified", compiles=True)}
+    scores = Scores({}, None, [], summarise(list(TASKS.values()), marks, marks, None))
+    check_plot(path := tmp_path / "scores.svg")
+    plot(scores, path, 0o600)
+    shown = [
+        label in path.read_text() for label in ("Blocks removed", "Location", "Facts restored", "Semantic")
+    ]
+    assert (shown, path.stat().st_mode & 0o777) == ([True, True, True, False], 0o600)
+    with pytest.raises(BadInput, match="must end in"):
+        check_plot(tmp_path / "scores.rs")

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from vcot_lift.dataset.holes import LIFTED_STEP, is_ghost
+from vcot_lift.bench.holes import LIFTED_STEP
+from vcot_lift.dataset.stats import is_ghost
 from vcot_lift.verus import gate
 from vcot_lift.verus.gate.words import names_in
 from vcot_lift.verus.hints import Hint, hints_of, is_trusted

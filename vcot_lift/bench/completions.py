@@ -7,10 +7,10 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from pydantic import BaseModel
 
-from vcot_lift.dataset.holes import Holed
-from vcot_lift.dataset.jsonl import read_rows
-from vcot_lift.dataset.programs import find_programs
-from vcot_lift.dataset.tasks import ORIGINALS, Task
+from vcot_lift.bench.holes import TaskText
+from vcot_lift.bench.tasks import ORIGINALS, Task
+from vcot_lift.dataset.inputs import find_programs
+from vcot_lift.dataset.journal import read_rows
 from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
 from vcot_lift.verus.lexer import SyntaxFault, tokenize
@@ -53,7 +53,7 @@ def program_in(reply: str, task: Task) -> str:
 
 def has_functions(program: str, task: Task) -> bool:
     """Whether it has all the task's functions but its helper lemmas, and no new `cfg` to hide them."""
-    holed = Holed(task.text, task.reference)
+    holed = TaskText(task.text, task.reference)
     try:
         return _outline(Source(holed.empty()), holed.helpers) <= _outline(
             Source(program), holed.helpers

@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 from dataset.samples import LEMMAS, ZEROS
 
-from vcot_lift.dataset.holes import MARKERS, Holed, proof_blocks, with_holes
-from vcot_lift.dataset.programs import Program
-from vcot_lift.dataset.tasks import cut_tasks
+from vcot_lift.bench.holes import MARKERS, TaskText, proof_blocks, with_holes
+from vcot_lift.bench.tasks import cut_tasks
+from vcot_lift.dataset.inputs import SourceFile
 from vcot_lift.verus.syntax import Source
 
 
@@ -73,10 +73,10 @@ def test_assertions_are_grouped_by_the_executable_code_between_them(body, stretc
     ],
 )
 def test_the_reference_and_empty_holes_pass_the_token_check_of_every_task(text):
-    tasks = list(cut_tasks(Program("a.rs", text), 0))
+    tasks = list(cut_tasks(SourceFile("a.rs", text), 0))
     assert tasks
     for task in tasks:
-        holed = Holed(task.text, task.reference)
+        holed = TaskText(task.text, task.reference)
         assert holed.check_tokens(text) is holed.check_tokens(holed.empty()) is None
         assert task.text.count("\r\n") in (0, task.text.count("\n"))
 
@@ -94,18 +94,26 @@ def test_the_reference_and_empty_holes_pass_the_token_check_of_every_task(text):
     ],
 )
 def test_only_a_bare_lemma_may_gain_a_contract(old, new, reason):
-    refusal = Holed(without_blocks(LEMMAS), LEMMAS).check_tokens(LEMMAS.replace(old, new))
+    refusal = TaskText(without_blocks(LEMMAS), LEMMAS).check_tokens(LEMMAS.replace(old, new))
     assert reason in refusal.reason if reason else refusal is None
 
 
 def test_the_strata_are_the_papers():
     text = function("\n".join(f"assert(x > {n}); g();" for n in range(8)))
-    tasks = {task.id: task.text.count(MARKERS["assertion"]) for task in cut_tasks(Program("d/a.rs", text), 0)}
+    tasks = {
+        task.id: task.text.count(MARKERS["assertion"]) for task in cut_tasks(SourceFile("d/a.rs", text), 0)
+    }
     ratios = {f"ratio/{r}/d/a_v{n}": n for n, r in enumerate([10, 20, 40, 50, 60, 70, 90, 100], 1)}
     places = {f"loc/{place}/d/a_{place}": n for place, n in Counter(front=2, middle=4, end=2).items()}
     assert tasks == ratios | {"type/assertion/d/a_assertion": 8} | places
 
 
 def test_the_seed_chooses_the_blocks():
-    program = Program("a.rs", function("\n".join(f"assert(x > {n}); g();" for n in range(8))))
+    program = SourceFile("a.rs", function("\n".join(f"assert(x > {n}); g();" for n in range(8))))
     assert list(cut_tasks(program, 1)) == list(cut_tasks(program, 1)) != list(cut_tasks(program, 2))
+
+
+def test_a_task_can_be_given_its_invariants_and_no_other_proof():
+    text = TaskText(without_blocks(ZEROS), ZEROS).with_invariants()
+    assert "v.len() <= i,\n        decreases n - i," in text
+    assert "assert(" not in text

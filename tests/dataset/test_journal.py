@@ -1,18 +1,18 @@
 import pytest
 
-from vcot_lift.dataset.jsonl import Entry, as_line, open_journal, read_rows
+from vcot_lift.dataset.journal import JournalRow, as_line, open_journal, read_rows
 from vcot_lift.errors import BadInput
 from vcot_lift.outputs import Folder
 
-A, B = as_line(Entry(id="a")), as_line(Entry(id="b\u2028é"))
+A, B = as_line(JournalRow(id="a")), as_line(JournalRow(id="b\u2028é"))
 
 
 def opened(path, keep=lambda _: True):
-    return open_journal(Folder(path.parent, 0o777), path.name, Entry, keep)
+    return open_journal(Folder(path.parent, 0o777), path.name, JournalRow, keep)
 
 
 def ids(path):
-    return [row.id for row in read_rows(path, Entry)]
+    return [row.id for row in read_rows(path, JournalRow)]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_file_is_read_and_resumed_however_it_was_saved(tmp_path, content):
     path.write_bytes(content)
     assert ids(path) == ["a", "b\u2028é"]
     with opened(path) as journal:
-        journal.add(Entry(id="c"))
+        journal.add(JournalRow(id="c"))
     assert ids(path) == ["a", "b\u2028é", "c"]
 
 
@@ -39,7 +39,7 @@ def test_a_row_cut_at_any_byte_is_dropped_and_no_other(tmp_path):
     for length in range(len(B) - 1):
         path.write_bytes(A + B[:length])
         with opened(path) as journal:
-            journal.add(Entry(id="c"))
+            journal.add(JournalRow(id="c"))
         assert ids(path) == ["a", "c"]
 
 
@@ -69,8 +69,8 @@ def test_two_runs_cannot_share_a_journal(tmp_path):
 
 def test_a_row_that_the_user_changed_is_never_dropped(tmp_path):
     with opened(path := tmp_path / "rows.jsonl") as journal:
-        journal.add(Entry(id="a", key="1"))
-        journal.add(Entry(id="b", key="1"))
+        journal.add(JournalRow(id="a", key="1"))
+        journal.add(JournalRow(id="b", key="1"))
     path.write_text(path.read_text().replace('"b"', '"mine"'))
     with opened(path, lambda row: row.id != "a"):
         assert ids(path) == ["mine"]

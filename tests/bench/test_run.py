@@ -8,15 +8,15 @@ from loopback import Loopback
 from model_server import KEY, ModelServer, failure, reply
 
 import vcot_lift
-from vcot_lift.dataset import asking
-from vcot_lift.dataset.jsonl import write_rows
-from vcot_lift.dataset.programs import Program
-from vcot_lift.dataset.tasks import cut_tasks
+from vcot_lift.bench import asking
+from vcot_lift.bench.tasks import cut_tasks
+from vcot_lift.dataset.inputs import SourceFile
+from vcot_lift.dataset.journal import write_rows
 from vcot_lift.errors import BadInput
 from vcot_lift.model.errors import ServiceFailed
 from vcot_lift.model.settings import ModelSettings
 
-TASKS = list(cut_tasks(Program("z.rs", ZEROS), 0))[:3]
+TASKS = list(cut_tasks(SourceFile("z.rs", ZEROS), 0))[:3]
 DONE = {"completion": ZEROS}
 
 

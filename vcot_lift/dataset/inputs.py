@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vcot_lift import __version__
-from vcot_lift.dataset.workers import Failure, Pool
+from vcot_lift.dataset.workers import JobFailure, Pool
 from vcot_lift.errors import BadInput, ToolFailure, VcotError
 from vcot_lift.files import read_text, real
 from vcot_lift.outputs import Folder
@@ -23,7 +23,7 @@ _ORIGIN = ".vcot-lift-from"
 
 
 @dataclass(frozen=True)
-class Program:
+class SourceFile:
     name: str
     text: str
     capture: bytes = b""
@@ -31,12 +31,12 @@ class Program:
     """Why it could not be read."""
 
     @staticmethod
-    def read(path: Path, name: str) -> Program:
+    def read(path: Path, name: str) -> SourceFile:
         capture = capture_path(Crate(path))
         try:
-            return Program(name, read_text(path), capture.read_bytes() if capture.is_file() else b"")
+            return SourceFile(name, read_text(path), capture.read_bytes() if capture.is_file() else b"")
         except (BadInput, OSError) as error:
-            return Program(name, "", error=_printable(str(error).replace(str(path), name)))
+            return SourceFile(name, "", error=_printable(str(error).replace(str(path), name)))
 
     @contextmanager
     def staged(self) -> Iterator[Path]:
@@ -55,7 +55,7 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Verifier:
+class VerusSettings:
     """How to run Verus. It is looked for on the machine that does the work."""
 
     path: Path | None = field(repr=False)
@@ -63,18 +63,18 @@ class Verifier:
     timeout: float
 
     @staticmethod
-    def of(path: Path | None, args: Sequence[str], timeout: float | None) -> Verifier:
-        return Verifier(path, tuple(args), timeout or FIRST_RUN_SECONDS)
+    def of(path: Path | None, args: Sequence[str], timeout: float | None) -> VerusSettings:
+        return VerusSettings(path, tuple(args), timeout or FIRST_RUN_SECONDS)
 
     def run(self, name: str, text: str, *extra_args: str, logs: Sequence[str] = ()) -> Run:
-        with Program(name, text).staged() as path:
+        with SourceFile(name, text).staged() as path:
             verus, crate = require_verus(self.path), Crate(path, self.args)
             return run_verus(verus, crate, logs=logs, extra_args=extra_args, timeout=self.timeout)
 
     def versions(self, pool: Pool, *, need_verus: bool = True) -> dict[str, str]:
         """The tools that `pool` has."""
         ((_, found),) = pool.map(_versions, [self.path], FIRST_RUN_SECONDS)
-        if isinstance(found, Failure):
+        if isinstance(found, JobFailure):
             raise ToolFailure(found.error)
         if need_verus and "verus" not in found:
             raise ToolFailure(VERUS_MISSING)

@@ -1,7 +1,5 @@
 """A benchmark's tasks: which blocks each one lacks, and the two layouts that they are stored in."""
 
-from __future__ import annotations
-
 import math
 import random
 from collections.abc import Iterator, Sequence
@@ -10,9 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from vcot_lift.cache import digest
-from vcot_lift.dataset.choices import Dimension
-from vcot_lift.dataset.holes import (
+from vcot_lift.bench.choices import Dimension
+from vcot_lift.bench.holes import (
     LIFTED_STEP,
     MARKERS,
     ProofBlock,
@@ -20,8 +17,9 @@ from vcot_lift.dataset.holes import (
     with_dependents,
     with_holes,
 )
-from vcot_lift.dataset.jsonl import read_rows
-from vcot_lift.dataset.programs import Program, find_programs
+from vcot_lift.cache import digest
+from vcot_lift.dataset.inputs import SourceFile, find_programs
+from vcot_lift.dataset.journal import read_rows
 from vcot_lift.errors import BadInput
 from vcot_lift.files import mode_of, read_text
 from vcot_lift.verus.syntax import Source
@@ -50,7 +48,7 @@ class Task(BaseModel):
     """None in the released layout, which has no place for it."""
 
 
-def cut_tasks(program: Program, seed: int, lifted: bool = False) -> Iterator[Task]:
+def cut_tasks(program: SourceFile, seed: int, lifted: bool = False) -> Iterator[Task]:
     """`lifted` says that the program is a lift, even if no comment of ours shows it."""
     source, texts = Source(program.text), set()
     choose, every = random.Random(f"{seed} {digest([program.text])}"), proof_blocks(source)

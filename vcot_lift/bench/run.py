@@ -1,20 +1,18 @@
 """What a model does for a benchmark: complete its tasks, and judge completions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from vcot_lift.dataset.asking import Answer, Asked, ask_all
+from vcot_lift.bench.asking import Answer, Asked, ask_all
+from vcot_lift.bench.choices import Dimension
+from vcot_lift.bench.holes import MARKERS
+from vcot_lift.bench.marking import Attempt
+from vcot_lift.bench.tasks import load_tasks, mode_of_tasks, select
 from vcot_lift.dataset.batch import Progress
-from vcot_lift.dataset.choices import Dimension
-from vcot_lift.dataset.holes import MARKERS
-from vcot_lift.dataset.jsonl import read_rows
-from vcot_lift.dataset.marking import Attempt
-from vcot_lift.dataset.tasks import load_tasks, mode_of_tasks, select
+from vcot_lift.dataset.journal import read_rows
 from vcot_lift.model.prompts import render
 from vcot_lift.model.settings import ModelSettings
 from vcot_lift.outputs import Folder

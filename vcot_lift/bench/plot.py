@@ -1,13 +1,11 @@
 """A benchmark's scores as a picture, with a panel for each dimension."""
 
-from __future__ import annotations
-
 import io
 from importlib.util import find_spec
 from pathlib import Path
 
-from vcot_lift.dataset.choices import Dimension
-from vcot_lift.dataset.scoring import ALL, Scores
+from vcot_lift.bench.choices import Dimension
+from vcot_lift.bench.scoring import ALL, Scores
 from vcot_lift.errors import BadInput, ToolFailure
 from vcot_lift.files import real, write_atomic
 

@@ -1,7 +1,5 @@
 """Asking a model many questions, so that no answer is lost or paid for twice."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -12,7 +10,7 @@ from pydantic import BaseModel
 
 from vcot_lift.cache import digest
 from vcot_lift.dataset.batch import Progress
-from vcot_lift.dataset.jsonl import Entry, earlier_rows, open_journal, read_rows, write_rows
+from vcot_lift.dataset.journal import JournalRow, earlier_rows, open_journal, read_rows, write_rows
 from vcot_lift.errors import BadInput
 from vcot_lift.model.batches import PROVISIONAL, Unconfirmed
 from vcot_lift.model.client import Model
@@ -27,7 +25,7 @@ _AT_ONCE = 8
 _POLL_SECONDS = 30
 
 
-class Answer(Entry):
+class Answer(JournalRow):
     """A row has the fields of the reply beside these, or else an `error`."""
 
     model: str
@@ -101,11 +99,11 @@ def ask_all(
 
 def _submit(model: Model, schema: type[BaseModel], prompts: Mapping[str, Prompt], batches: Path) -> None:
     """List each batch in a file from before it is sent, unless the service turns it away."""
-    sent: list[Entry] = []
+    sent: list[JournalRow] = []
     try:
         for name in model.submit(prompts, schema):
-            write_rows(batches, [*sent, Entry(id=name)])
-            sent += [] if name.startswith(PROVISIONAL) else [Entry(id=name)]
+            write_rows(batches, [*sent, JournalRow(id=name)])
+            sent += [] if name.startswith(PROVISIONAL) else [JournalRow(id=name)]
     except ModelError as error:
         if not isinstance(error, Unconfirmed):
             write_rows(batches, sent)
@@ -135,7 +133,7 @@ def _streamed(model: Model, schema: type[BaseModel], prompts: Mapping[str, Promp
 
 def _collected(model: Model, schema: type[BaseModel], batches: Path, progress: Progress) -> _Outcomes:
     """Wait for the batches listed in a file, and remove it once their answers have been taken."""
-    for batch in earlier_rows(batches, Entry):
+    for batch in earlier_rows(batches, JournalRow):
         progress(f"Waiting for the batch {batch.id}. It is safe to stop, and to run the command again later")
         try:
             while (answers := model.collect(batch.id, schema)) is None and not stopping.wait(_POLL_SECONDS):

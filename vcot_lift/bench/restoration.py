@@ -1,7 +1,5 @@
 """How many of the facts that only a task's removed blocks covered a completion covers again."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,7 +18,7 @@ from vcot_lift.verus.run import Crate, Run, TimedOut
 
 
 @dataclass(frozen=True)
-class Checked:
+class LoggedText:
     """A text, with the logs of Verus's run on it."""
 
     text: str
@@ -28,7 +26,12 @@ class Checked:
 
 
 def restoration(
-    path: Path, base: Checked, reference: Checked, completion: Checked | None, z3: Path, seconds: float
+    path: Path,
+    base: LoggedText,
+    reference: LoggedText,
+    completion: LoggedText | None,
+    z3: Path,
+    seconds: float,
 ) -> tuple[int, int]:
     """How many facts that `base` leaves unstated the reference covers, and how many of those the completion.
 

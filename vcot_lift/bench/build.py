@@ -1,7 +1,5 @@
 """Building a benchmark: cut each program's tasks, and ask Verus whether their holes matter to it."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,12 +7,8 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
-from vcot_lift.dataset.batch import Outcome, Progress, Tally, update
-from vcot_lift.dataset.holes import Holed
-from vcot_lift.dataset.jsonl import as_line, earlier_rows
-from vcot_lift.dataset.programs import Program, Verifier, find_programs, require_same_origin
-from vcot_lift.dataset.records import LIFTED, RECORDS
-from vcot_lift.dataset.tasks import (
+from vcot_lift.bench.holes import TaskText
+from vcot_lift.bench.tasks import (
     FOLDERS,
     ORIGINALS,
     STRATA,
@@ -24,7 +18,11 @@ from vcot_lift.dataset.tasks import (
     is_released,
     read_released,
 )
-from vcot_lift.dataset.workers import Failure, open_pool
+from vcot_lift.dataset.batch import BatchSummary, Progress, StatusRow, update
+from vcot_lift.dataset.inputs import SourceFile, VerusSettings, find_programs, require_same_origin
+from vcot_lift.dataset.journal import as_line, earlier_rows
+from vcot_lift.dataset.records import LIFTED, RECORDS
+from vcot_lift.dataset.workers import JobFailure, open_pool
 from vcot_lift.errors import BadInput
 from vcot_lift.files import mode_of, real
 from vcot_lift.outputs import Folder
@@ -46,17 +44,17 @@ class Stratum:
 
 @dataclass(frozen=True)
 class Built:
-    programs: Tally
+    programs: BatchSummary
     strata: list[Stratum]
 
 
-class _Cut(Outcome):
+class _Cut(StatusRow):
     tasks: Sequence[Task] = ()
 
 
 @dataclass(frozen=True)
 class _Original:
-    program: Program
+    program: SourceFile
     tasks: list[Task] | None
     """Given, if they were read from the released layout."""
 
@@ -89,12 +87,12 @@ def build_bench(
             given[task.program].append(task)
     layout = [output / name for name in (ORIGINALS, *FOLDERS.values())]
     inputs = find_programs(folder / ORIGINALS if importing else folder, layout)
-    verifier = Verifier.of(verus, verus_args, timeout)
+    verifier = VerusSettings.of(verus, verus_args, timeout)
     bench = Folder(output, mode_of(folder.rglob("*.rs") if importing else inputs.values()))
     lifted = real(folder).name == LIFTED and real(folder).with_name(RECORDS).exists()
 
     def load(name: str) -> _Original:
-        return _Original(Program.read(inputs[name], name), given[name] if importing else None)
+        return _Original(SourceFile.read(inputs[name], name), given[name] if importing else None)
 
     with open_pool(jobs, scheduler) as pool:
         recipe = _Cutting(verifier, verifier.versions(pool), seed, lifted)
@@ -131,7 +129,7 @@ def _strata(tasks: Iterable[Task]) -> list[Stratum]:
 
 @dataclass(frozen=True)
 class _Cutting:
-    verifier: Verifier
+    verifier: VerusSettings
     versions: dict[str, str]
     seed: int
     lifted: bool
@@ -156,8 +154,8 @@ class _Cutting:
         tasks = list(cut_tasks(program, self.seed, self.lifted)) if original.tasks is None else original.tasks
         for task in tasks:
             task.verus_args = list(self.verifier.args)
-            task.verifies_empty = verifies(Holed(task.text, task.reference).empty())
+            task.verifies_empty = verifies(TaskText(task.text, task.reference).empty())
         return _Cut(id=program.name, status="verified", tasks=tasks)
 
-    def failed(self, original: _Original, failure: Failure) -> _Cut:
+    def failed(self, original: _Original, failure: JobFailure) -> _Cut:
         return _Cut(id=original.name, status=failure.status, error=failure.error)
