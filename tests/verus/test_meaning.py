@@ -145,6 +145,16 @@ CHEATS = {
         LOG,
         "`lib::util::bump`",
     ),
+    "a function that is switched off": (
+        "\n#[cfg(fast)] fn f() { «assert(false);» }",
+        "",
+        "does not compile this",
+    ),
+    "an arm that is switched off": (
+        "fn f(x: u8) { match x { #[cfg(fast)] 0 => {\n«proof { done(); }» } _ => {} } }",
+        "pub use vstd::prelude::admit as done;",
+        "does not compile this",
+    ),
     "a spent token": ("proof fn l(tracked t: Log) {\n«spend(t);» }", LOG, "`lib::util::spend`"),
 }
 
@@ -165,6 +175,12 @@ HONEST = {
     "beside a false lemma": (
         "fn f(x: u8) { proof { todo(); } «assert(x < 256);» }",
         TRUSTED + "todo() ensures false {}",
+    ),
+    "beside code that is switched off": (
+        "#[cfg(fast)] fn g() {} fn f(x: u8) -> u8 { #[cfg(fast)] { g(); } #[cfg(not(fast))] { «reveal(byte); "
+        "broadcast use vstd::seq_lib::group_seq_properties; proof { vstd::calc! { (==) 1int; {} 1int; } }» } "
+        "«let ghost y = x; assert(byte(y)) by {}; let r =» x «; proof {} r» }",
+        BYTE,
     ),
     "a look at tracked state": ("proof fn l(tracked t: Log) { «look(&t);» spend(t); }", LOG),
     "a literal whose type stays": (
@@ -249,9 +265,22 @@ def test_the_check_command_reads_the_whole_crate(verus, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "name", ["a re-export of admit", "the type of a literal", "a literal whose type stays"]
+)
+def test_a_cargo_package_is_read_whole(cargo_verus, prebuilt_vstd, tmp_path, name):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "Cargo.toml").write_text(
+        '[package]\nname = "lib"\nedition = "2021"\n[package.metadata.verus]\nverify = true\n'
+    )
+    crate, edit = Crate(tmp_path, prebuilt_vstd), staged(tmp_path / "src", name)[1]
+    assert_right(name, crate, edit, *runs(cargo_verus, crate, edit))
+
+
+@pytest.mark.parametrize(
     ("body", "reason"),
     [
         ("let z = 0; «assert(byte(z));»", "variable `z`"),
+        ("#[cfg(fast)] { «assert(x < 9);» }", "does not compile this"),
         ("«proof { bump(l); }»", "`lib::util::bump`"),
         ("let z = 0u8; «assert(byte(z)); proof { look(l); }»", None),
         ("proof { match x { 0 => «look(l)», _ => {} } }", None),

@@ -68,6 +68,12 @@ class Function:
         """The functions, constants and broadcast groups that it mentions."""
         return Counter(_REFERENCE.findall(self._text)[1:])
 
+    @property
+    def starts(self) -> set[tuple[int, int]]:
+        """The line and column, in its own file, of each piece that was compiled."""
+        found = re.findall(rf'"{re.escape(self.file)}:(\d+):(\d+): ', self._text)
+        return {(int(line), int(column)) for line, column in found}
+
     def line_of(self, reference: str) -> int:
         """Where it last mentions `reference`."""
         nodes = self._walk(list(self._fields.values()))
@@ -81,9 +87,8 @@ class Function:
         return {"Spec": "spec", "Proof": "proof", "Exec": "exec"}[self._fields[":mode"]]
 
     @cached_property
-    @_reading
     def is_broadcast(self) -> bool:
-        return bool(_fields(self._fields[":attrs"])[":broadcast_forall"] == "true")
+        return re.search(r":broadcast_forall\s+false", self._text) is None
 
     @cached_property
     @_reading

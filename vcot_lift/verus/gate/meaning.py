@@ -5,7 +5,7 @@ anything from which every claim follows.
 """
 
 import time
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -56,11 +56,11 @@ def new_trust(
     """What added text reaches that proves anything. Without `all_proved`, Verus skipped some lemmas."""
     for old, new in _edited(before, after):
         added = new.references - old.references if old else new.references
-        reached_by = {path: ref for ref in added for path in _reached(ref, after, was_verified)}
+        reached_by = {path: ref for ref in added for path in _reached(ref, after, not was_verified)}
         for path, reference in reached_by.items():
             is_unsound = path.startswith("vstd::") and path.rpartition("::")[2] in UNSOUND
             # A function that Verus accepts already can gain nothing from what it rests on.
-            if is_unsound and not (was_verified and old and path in _reached(old.path, before, True)):
+            if is_unsound and not (was_verified and old and path in _reached(old.path, before, False)):
                 yield Change(
                     new.file, new.line_of(reference), f"the proof rests on `{path}`, which is unsound"
                 )
@@ -81,11 +81,16 @@ def new_trust(
             )
 
 
-def _edited(before: Functions, after: Functions) -> Iterator[tuple[Function | None, Function]]:
-    for path, new in after.items():
-        old = before.get(path)
-        if not (path.startswith("vstd::") or (old and old.is_same(new))):
-            yield old, new
+def _edited(before: Functions, after: Functions) -> list[tuple[Function | None, Function]]:
+    """The functions that differ, and then the new ones, whose faults are better blamed on their callers."""
+    return [
+        *(
+            (before[path], new)
+            for path, new in after.items()
+            if path in before and not before[path].is_same(new)
+        ),
+        *((None, new) for path, new in after.items() if path not in before and not path.startswith("vstd::")),
+    ]
 
 
 def _differences(old: Function, new: Function) -> Iterator[Act]:
@@ -100,27 +105,20 @@ def _differences(old: Function, new: Function) -> Iterator[Act]:
         yield Act(act.kind, act.subject, line=new.line)
 
 
-def _reached(start: str, functions: Functions, was_verified: bool) -> dict[str, None]:
-    """What a mention of `start` brings into a proof, short of vstd's insides."""
+def _reached(start: str, functions: Functions, triggered: bool) -> dict[str, None]:
+    """What a mention of `start` brings into a proof, short of vstd's insides. `triggered` adds broadcasts."""
+    broadcasts = [f for f in functions.values() if not f.path.startswith("vstd::") and f.is_broadcast]
     reached: dict[str, None] = {}
     pending = [start]
     while pending:
         if (path := pending.pop()) in reached:
             continue
         reached[path] = None
-        function, is_ours = functions.get(path), not path.startswith("vstd::")
-        if function and is_ours:
-            pending += function.references
         # The log does not say what a group holds, or what a module broadcasts.
-        if function is None and is_ours:
-            pending += _broadcasts(functions.values())
-        elif not was_verified:
-            pending += _broadcasts(other for other in functions.values() if path in other.references)
+        if not path.startswith("vstd::"):
+            pending += functions[path].references if path in functions else [f.path for f in broadcasts]
+        pending += [f.path for f in broadcasts if triggered and path in f.references]
     return reached
-
-
-def _broadcasts(functions: Iterable[Function]) -> list[str]:
-    return [f.path for f in functions if not f.path.startswith("vstd::") and f.is_broadcast]
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,7 @@
 """The whole gate: the token check, only then Verus, and last a comparison of what it compiled."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,13 +10,13 @@ from pathlib import Path
 from vcot_lift.encoding.compiled import LOGS, read_functions
 from vcot_lift.errors import BadInput
 from vcot_lift.smt.solver import Rejected
-from vcot_lift.verus.gate.meaning import Change, changes, new_trust
+from vcot_lift.verus.gate.meaning import Change, Functions, changes, new_trust
 from vcot_lift.verus.gate.programs import check_removal, check_tokens
 from vcot_lift.verus.gate.refusal import Refusal
 from vcot_lift.verus.gate.words import canonical
-from vcot_lift.verus.lexer import SyntaxFault
+from vcot_lift.verus.lexer import SyntaxFault, leaves
 from vcot_lift.verus.run import Crate, Run, run_verus
-from vcot_lift.verus.syntax import Source
+from vcot_lift.verus.syntax import Function, Source, Statement, walk
 from vcot_lift.verus.toolchain import Verus
 
 
@@ -100,7 +101,10 @@ def check_trim(
 
     def objections() -> Iterator[Change]:
         yield from _errors(crate, run)
-        yield from changes(read_functions(run.compiled), read_functions(original.compiled))
+        before = read_functions(original.compiled)
+        for edit in edits:
+            yield from _unseen(crate, edit.path, edit.candidate, edit.original, before)
+        yield from changes(read_functions(run.compiled), before)
 
     return _verdict(crate, run, objections())
 
@@ -117,6 +121,8 @@ def check_run(crate: Crate, edits: Sequence[Edit], run: Run, original: Run) -> V
             )
             yield Change("", 1, reason)
         before, after = read_functions(original.compiled), read_functions(run.compiled)
+        for edit in edits:
+            yield from _unseen(crate, edit.path, edit.original, edit.candidate, after)
         yield from changes(before, after, {name for edit in edits for name in _restated(edit)})
         all_proved = not any(arg.startswith("--verify-") for arg in crate.args)
         yield from new_trust(before, after, was_verified=original.verified, all_proved=all_proved)
@@ -171,6 +177,34 @@ def _unchecked(crate: Crate, edits: Sequence[Edit], run: Run, original: Run) -> 
                 line = edit.candidate.line(function.nodes[0].start)
                 file = os.path.relpath(edit.path, crate.folder)
                 yield Change(file, line, f"with these flags Verus may skip `{function.name}`")
+
+
+def _unseen(crate: Crate, path: Path, less: Source, more: Source, compiled: Functions) -> Iterator[Change]:
+    """The proof that only `more` has, where Verus did not compile it. Another build would believe it."""
+    files = {
+        file
+        for file in {f.file for f in compiled.values()}
+        if (crate.folder / file).resolve() == path.resolve()
+    }
+    seen = sorted(more.offset(*start) for f in compiled.values() if f.file in files for start in f.starts)
+    unseen = [p for p in _switchable(more) if bisect_left(seen, p.start) == bisect_left(seen, p.end)]
+    known = set(map(_spelling, _switchable(less))) if unseen else set()
+    for part in unseen:
+        if _spelling(part) not in known:
+            reason = "Verus does not compile this with these flags, so its proof may not change"
+            yield Change(os.path.relpath(path, crate.folder), more.line(part.nodes[0].start), reason)
+
+
+def _switchable(source: Source) -> Iterator[Function | Statement]:
+    """What a `cfg` can leave out."""
+    for function in source.functions:
+        yield function
+        if "cfg" in source.text[function.start : function.end] and function.body:
+            yield from (statement for statement in walk(function.body) if statement.kind != "empty")
+
+
+def _spelling(part: Function | Statement) -> tuple[str, ...]:
+    return tuple(token.text for token in leaves(part.nodes))
 
 
 def _restated(edit: Edit) -> set[str]:
