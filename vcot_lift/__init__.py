@@ -8,21 +8,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from vcot_lift.api import capture, demo, lift
     from vcot_lift.bench.build import build_bench
     from vcot_lift.bench.run import run_bench
     from vcot_lift.bench.scoring import score_bench
+    from vcot_lift.coverage.check import check
     from vcot_lift.dataset.export import export_dataset
     from vcot_lift.dataset.records import build_dataset
     from vcot_lift.dataset.stats import dataset_stats
+    from vcot_lift.doctor import examine
     from vcot_lift.errors import BadInput, Refused, ToolFailure, VcotError
     from vcot_lift.explain.records import Explanation
     from vcot_lift.explain.start import explain_program, trim
     from vcot_lift.explain.trimming import Trim
-    from vcot_lift.solve.load import read_proof_file
-    from vcot_lift.coverage.check import check
     from vcot_lift.lifting.pipeline import Lift
-    from vcot_lift.api import capture, demo, lift
-    from vcot_lift.doctor import examine
+    from vcot_lift.solve.load import read_proof_file
     from vcot_lift.toolchain.install import install_verus
 
 __version__ = "0.2.0"

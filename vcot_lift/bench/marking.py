@@ -12,12 +12,12 @@ from vcot_lift.bench.tasks import Task
 from vcot_lift.dataset.batch import StatusRow
 from vcot_lift.dataset.inputs import SourceFile, VerusSettings
 from vcot_lift.dataset.workers import JobFailure
-from vcot_lift.verus import gate
 from vcot_lift.toolchain.capture import LOGS
-from vcot_lift.verus.syntax.lexer import SyntaxFault
-from vcot_lift.toolchain.run import Crate, TimedOut
-from vcot_lift.verus.syntax import Source
 from vcot_lift.toolchain.find import find_z3, require_verus
+from vcot_lift.toolchain.run import Crate, TimedOut
+from vcot_lift.verus import gate
+from vcot_lift.verus.syntax import Source
+from vcot_lift.verus.syntax.lexer import SyntaxFault
 
 _RUNS = 6  # five of Verus, and Z3 has as long as one
 

@@ -9,9 +9,8 @@ from vcot_lift.argue.chains import build_chains
 from vcot_lift.argue.facts import Fact
 from vcot_lift.argue.query import Chain
 from vcot_lift.coverage.counterparts import counterparts
-from vcot_lift.coverage.cover import Coverage, Edition, by_function, cover_by_function, unstated
-from vcot_lift.encoding.log import Query
-from vcot_lift.solve.prover import Prover
+from vcot_lift.coverage.cover import Coverage, cover
+from vcot_lift.solve.session import Solver
 from vcot_lift.toolchain.capture import Capture
 from vcot_lift.toolchain.run import Crate, Run, TimedOut
 from vcot_lift.vc.program import Program
@@ -41,30 +40,20 @@ def restoration(
     # A run that fails may not say which files it read.
     program = Program(replace(Capture.of(Crate(path), base.run), sources={path.name: ""}), path.parent)
     editions = {each.text: each for each in (reference, completion) if each}
-    with Prover(z3, deadline) as prover:
-        every = by_function(build_chains(program, prover))
-        chains = {function: own for function, own in every.items() if any(map(unstated, own))}
+    with Solver(z3, deadline) as solver:
+        every = build_chains(map(program.function, program.queries), solver)
+        chains = {function: own for function, own in every.items() if any(chain.unstated for chain in own)}
 
         @cache
         def coverage(text: str) -> dict[str, Coverage]:
-            edition = _Filled(program, {path.name: text}, editions[text].run.logs)
-            edition.known = set(every)
-            return cover_by_function([c for own in chains.values() for c in own], edition, prover)
+            return cover(chains, program, program.edited({path.name: text}, editions[text].run), solver)
 
         lost = {f: set(own.covered) for f, own in coverage(reference.text).items()} if chains else {}
         found = coverage(completion.text) if completion and any(lost.values()) else {}
-        restored = sum(_restored(chains[f], lost[f], own) for f, own in found.items())
+        restored = sum(_restored(chains[program.function(f)], lost[f], own) for f, own in found.items())
     if time.monotonic() >= deadline:
         raise TimedOut(f"Z3 did not finish in {seconds:g} s")
     return sum(map(len, lost.values())), restored
-
-
-class _Filled(Edition):
-    known: set[str]
-
-    def is_new(self, query: Query) -> bool:
-        """A lemma that had only its signature is as good as new: its proof counts for its callers."""
-        return query.function not in self.known
 
 
 def _restored(chains: list[Chain], lost: set[Fact], completion: Coverage) -> int:
@@ -74,8 +63,8 @@ def _restored(chains: list[Chain], lost: set[Fact], completion: Coverage) -> int
     These facts count as restored in so far as the new obligations leave fewer unstated than the old.
     """
     matched = counterparts(chains, completion.chains)
-    replaced = [fact for chain in chains if chain not in matched for fact in unstated(chain)]
-    gaps = sum(len(unstated(chain)) for chain in completion.chains if chain not in matched.values())
+    replaced = [fact for chain in chains if chain not in matched for fact in chain.unstated]
+    gaps = sum(len(chain.unstated) for chain in completion.chains if chain not in matched.values())
     return len(lost & completion.covered.keys()) + min(
         len(lost.intersection(replaced)), max(0, len(replaced) - gaps)
     )

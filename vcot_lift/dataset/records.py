@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from vcot_lift.api import lift
 from vcot_lift.argue.detail import Detail
 from vcot_lift.dataset.batch import BatchSummary, Progress, StatusRow, update
 from vcot_lift.dataset.inputs import SourceFile, VerusSettings, find_programs, require_same_origin
@@ -16,10 +17,9 @@ from vcot_lift.dataset.journal import earlier_rows, read_rows
 from vcot_lift.dataset.workers import JobFailure, open_pool
 from vcot_lift.errors import BadInput, ToolFailure, VcotError
 from vcot_lift.files import mode_of
+from vcot_lift.lifting.report import ModelRecord, ObligationRecord, StepRecord, Summary
 from vcot_lift.model.settings import ROUNDS, ModelSettings
 from vcot_lift.outputs import Folder
-from vcot_lift.lifting.report import ModelRecord, ObligationRecord, StepRecord, Summary
-from vcot_lift.api import lift
 from vcot_lift.toolchain.capture import capture_path
 from vcot_lift.toolchain.run import Crate
 

@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 
 from vcot_lift.dataset.records import verified_lifts
+from vcot_lift.verus.syntax import Source, Span, Statement, walk
 from vcot_lift.verus.syntax.hints import cuts, hints
 from vcot_lift.verus.syntax.lexer import leaves
-from vcot_lift.verus.syntax import Source, Span, Statement, walk
 
 MEASURES = ("proof_lines", "assertions", "lemmas")
 

@@ -10,14 +10,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from vcot_lift.encoding.sst import Position, position
 from vcot_lift.errors import ToolFailure
 from vcot_lift.smt import sexp
 from vcot_lift.spec.edits import Edit
 from vcot_lift.spec.target import Target, header
 from vcot_lift.toolchain.diagnostics import Diagnostic
-from vcot_lift.verus.gate.words import UNSOUND
 from vcot_lift.toolchain.run import Run
-from vcot_lift.encoding.sst import Position, position
+from vcot_lift.verus.gate.words import UNSOUND
 from vcot_lift.verus.syntax import Function, Item
 
 LOGS = ("vir", "call-graph")

@@ -9,8 +9,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from vcot_lift.encoding.log import Log
+from vcot_lift.encoding.relevance import background
 from vcot_lift.smt import sexp
-from vcot_lift.solve.session import Rejected, Solver, Verdict
+from vcot_lift.solve.process import Rejected
+from vcot_lift.solve.session import Session, Solver
 from vcot_lift.spec import probes
 from vcot_lift.spec.generate import smallest
 from vcot_lift.spec.target import Target, Variables
@@ -47,21 +49,20 @@ class ModelSearch:
     def suggestions(self, log: Log, solver: Solver) -> dict[Values, list[Values]]:
         """Inputs that may be valid, each with outputs that may be accepted."""
         found: dict[Values, list[Values]] = {}
-        stated = 0
         for query in log.queries:
             if (name := query.function.rpartition("::")[2]) not in self.lemmas or not self._unknowns:
                 continue
-            solver.state([command.text for command in log.commands[stated : query.background]])
-            stated = query.background
-            if solver.check((), tuple(query.preamble), _RLIMIT) != Verdict.UNSAT:
+            with solver.session([command.text for command in background(query)], "models") as session:
+                if session.check((), tuple(query.preamble), _RLIMIT).proved:
+                    continue
                 with suppress(Rejected):  # Z3 has no model when it gave up early.
-                    model = self._read(solver)
+                    model = self._read(session)
                     outputs = [read(model) for read in self._outputs] if name == _ANY_WEAKNESS else []
                     found.setdefault(self._input(model), []).extend(outputs)
         return found
 
-    def _read(self, solver: Solver) -> dict[str, int]:
-        answer = solver.ask(f"(get-value ({' '.join(f'{name}!' for name in self._unknowns)}))")
+    def _read(self, session: Session) -> dict[str, int]:
+        answer = session.ask(f"(get-value ({' '.join(f'{name}!' for name in self._unknowns)}))")
         texts = [sexp.show(sexp.items(pair)[1]) for pair in sexp.items(sexp.parse(answer)[0])]
         numbers = [int("".join(text.strip("()").split())) for text in texts]
         return dict(zip(self._unknowns, numbers, strict=True))

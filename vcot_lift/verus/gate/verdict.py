@@ -10,14 +10,14 @@ from pathlib import Path
 from vcot_lift.encoding.compiled import LOGS, read_functions
 from vcot_lift.errors import BadInput
 from vcot_lift.solve.process import Rejected
+from vcot_lift.toolchain.find import Verus
+from vcot_lift.toolchain.run import Crate, Run, run_verus
 from vcot_lift.verus.gate.meaning import Change, Functions, changes, new_trust
 from vcot_lift.verus.gate.programs import check_removal, check_tokens
 from vcot_lift.verus.gate.refusal import Refusal
 from vcot_lift.verus.gate.words import canonical
-from vcot_lift.verus.syntax.lexer import SyntaxFault, leaves
-from vcot_lift.toolchain.run import Crate, Run, run_verus
 from vcot_lift.verus.syntax import Function, Source, Statement, walk
-from vcot_lift.toolchain.find import Verus
+from vcot_lift.verus.syntax.lexer import SyntaxFault, leaves
 
 
 @dataclass(frozen=True)
