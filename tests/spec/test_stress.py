@@ -60,7 +60,7 @@ def test_ordinary_code_is_examined_without_an_error_of_our_own(programs):
     assert {result.name: result.judgement.reason for result in results if result.verdict != "tight"} == {
         "audit": "at most one output is accepted, but Verus confirmed no valid input"  # `funds` is closed.
     }
-    assert len(results) == 15
+    assert len(results) == 14
 
 
 def test_a_spec_function_that_does_not_terminate_proves_nothing(file_of):
@@ -131,7 +131,7 @@ def test_bad_input_is_a_clear_error(programs, file_of):
     with pytest.raises(BadInput, match="no executable function called `smallest`; the file has largest"):
         spec.stress(programs / "lists.rs", "smallest")
     own = file_of("fn f() {}")
-    assert "must be different files" in str(cli("stress", own, "--suite", own).exception)
+    assert "is an input of this command" in str(cli("stress", own, "--suite", own).exception)
 
 
 def test_a_model_adds_seeds_specifications_and_attacks(programs, tmp_path):
