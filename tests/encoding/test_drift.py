@@ -39,7 +39,7 @@ def renaming(token):
 
 
 def tokens_that_matter(name):
-    """Those of the program's own items and queries. Most of the rest are about parts of vstd that it never uses."""
+    """Those of the program's own items and queries. The rest are mostly about unused parts of vstd."""
     paragraphs = (part for log in stored(name)["logs"].values() for part in log.split("\n\n"))
     return sorted({token for part in paragraphs if name in part for token in TOKEN.findall(part)})
 

@@ -6,6 +6,7 @@ import threading
 from dataclasses import replace
 
 import pytest
+from captured import FIXTURES
 from model_server import KEY, ModelServer, cut_stream, failure, reply
 from program import cli
 from small_program import (
@@ -241,10 +242,10 @@ def test_a_spent_budget_or_time_ends_the_work_without_failure(mechanical):
         assert word in lifted.report.model.notes[0]
 
 
-def test_without_verus_the_model_is_not_asked():
+def test_without_verus_the_model_is_not_asked(no_verus):
     with ModelServer() as server:
-        improved = improve(None, server.settings(), math.inf)
-    assert ("Verus" in improved.record.failure, improved.files, server.requests) == (True, {}, [])
+        lifted = vcot_lift.lift(FIXTURES / "breaking.rs", model=server.settings())
+    assert ("Verus" in lifted.failure, lifted.status, server.requests) == (True, "solver-checked", [])
 
 
 def test_a_program_too_large_for_the_context_is_lifted_function_by_function(mechanical):

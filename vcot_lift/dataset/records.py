@@ -17,7 +17,7 @@ from vcot_lift.dataset.journal import earlier_rows, read_rows
 from vcot_lift.dataset.workers import JobFailure, open_pool
 from vcot_lift.errors import BadInput, ToolFailure, VcotError
 from vcot_lift.files import mode_of
-from vcot_lift.lifting.report import ModelRecord, ObligationRecord, StepRecord, Summary
+from vcot_lift.lifting.records import ModelRecord, ObligationRecord, StepRecord, Summary
 from vcot_lift.model.settings import ROUNDS, ModelSettings
 from vcot_lift.outputs import Folder
 from vcot_lift.toolchain.capture import capture_path

@@ -36,7 +36,7 @@ def insert(
     result_names: Mapping[Gap, str],
     clauses: Mapping[int, Sequence[Line]] = {},
 ) -> list[Splice]:
-    """`result_names` names the value at each `Room.TAIL`. `clauses` go before these offsets in loops' headers."""
+    """`result_names` names the value at each `Room.TAIL`. `clauses` go at offsets in loops' headers."""
     editor = _Editor(source)
     insertions = [
         part for gap, added in lines.items() for part in editor.at(gap, added, result_names.get(gap, ""))

@@ -19,7 +19,9 @@ from vcot_lift.encoding.sites import Outline
 from vcot_lift.encoding.sst import Sst
 from vcot_lift.encoding.symbols import base_name, is_spec_function, member, rust_path
 
-_PREFIX = r"is-|%?Poly%|fuel%|fuel_nat%|req%|ens%|openinv%\d+%|no_unwind_when%|static%|tr_bound%|proj%%?|to_dyn%|[A-Z]+%"
+_PREFIX = (
+    r"is-|(?:%?Poly|fuel|fuel_nat|req|ens|openinv%\d+|no_unwind_when|static|tr_bound|proj%?|to_dyn|[A-Z]+)%"
+)
 _ROOT = r"\w+!|(?:tuple|fun|anonymous_closure|slice|strslice|array|ptr_mut|allocator_global)%"
 _FORMS = re.compile(
     "|".join(

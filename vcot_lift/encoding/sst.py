@@ -95,7 +95,7 @@ class Sst:
 
     @reading_sst
     def body(self, function: str, span: str) -> str:
-        """The signature and statements of the function, named as in the SMT log, that holds a query's span."""
+        """The signature and statements of the function, named as in the SMT log, that holds a span."""
         named = self._by_last_segment.get(function.rpartition("::")[2], [])
         text = next((text for text in named if f'"{span}"' in text), "")
         if not text:

@@ -64,7 +64,7 @@ class Confirmation:
         return trial(self.program.folder, self.program.source, patches, judge)
 
     def _narrowed(self, changed: Sequence[FunctionLift], original: Run) -> tuple[Crate, Run]:
-        """A step is seen only by its own function, so after a selection the rest need not be verified again."""
+        """A step is seen only by its own function, so after a selection the rest need no second run."""
         crate = self.request.crate
         if not self.request.is_selective or any(arg.startswith("--verify-") for arg in crate.args):
             return crate, original

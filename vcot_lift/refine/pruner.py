@@ -46,7 +46,7 @@ def _idle(candidate: Candidate, steps: Sequence[AddedStep]) -> list[Cut]:
 def prune(assignment: Assignment, candidate: Candidate) -> Candidate:
     """The candidate without the steps whose removal uncovers no fact and opens no leap.
 
-    A pruner can name only the added steps of the candidate's versions, so the author's hints are out of reach.
+    The model can name only the steps that were added, so the author's hints are out of reach.
     """
     steps = candidate.steps(list(candidate.versions))
     try:

@@ -29,7 +29,7 @@ _PIECES_OF_A_RAW_VALUE = 40
 
 
 def write(placed: Sequence[Placed]) -> tuple[list[Entry], FunctionPatch]:
-    """Each owner in the patch is the position of an entry. Raises `CannotWrite` for a step with no spelling."""
+    """The patch's owners are positions of entries. Raises `CannotWrite` if a step has no spelling."""
     if not placed:
         return [], FunctionPatch()
     writer = _Writer(placed[0].point.body)

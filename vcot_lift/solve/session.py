@@ -47,7 +47,7 @@ class OutOfTime(ToolFailure):
 
 
 class Solver(ExitStack):
-    """Opens sessions for any thread. They all fail at `deadline`, a `time.monotonic` reading, or on `cancel`."""
+    """Opens sessions for any thread. They all fail on `cancel`, or when `time.monotonic` is `deadline`."""
 
     def __init__(self, z3: Path, deadline: float) -> None:
         super().__init__()

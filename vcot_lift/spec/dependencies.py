@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from vcot_lift.encoding.sst import Position, position
+from vcot_lift.encoding.positions import Position, position
 from vcot_lift.errors import ToolFailure
 from vcot_lift.smt import sexp
 from vcot_lift.spec.edits import Edit

@@ -1,4 +1,4 @@
-"""A capture together with the source that it was made from, as the verification conditions of each function."""
+"""A capture and the source that it was made from, as the verification conditions of each function."""
 
 from __future__ import annotations
 
