@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from vcot_lift.argue.calls import CallResult
 from vcot_lift.argue.dense import background, with_guards
 from vcot_lift.argue.detail import Detail
 from vcot_lift.argue.evidence import Evidence
@@ -38,9 +39,11 @@ class Composer:
 
     @cached_property
     def _here(self) -> Hypotheses:
-        ahead = self.point.ahead
-        path = tuple(premise for premise in self.point.path if premise not in ahead)
-        return Hypotheses(self.knowledge.prover, self.knowledge.context(path, self.point.gap))
+        return self._without(())
+
+    def _without(self, calls: Collection[CallResult]) -> Hypotheses:
+        path = tuple(premise for premise in self.point.path if premise not in self.point.ahead)
+        return Hypotheses(self.knowledge.prover, self.knowledge.context(path, self.point.gap, unknown=calls))
 
     @cached_property
     def _nowhere(self) -> Hypotheses:
@@ -54,7 +57,7 @@ class Composer:
             return Argument()
         if call := self._known_lemma():
             return Argument((call,))
-        argued = Arguer(evidence, self._namer).argue(self._here, ahead)
+        argued = Arguer(evidence, self._namer).argue(self._without(evidence.calls), ahead)
         if call := self._new_lemma(argued.steps):
             return replace(argued, steps=(call,))
         if detail is Detail.FULL:
@@ -62,11 +65,14 @@ class Composer:
             argued = argued.map(lambda steps: known + with_guards(steps, self._nowhere, evidence))
         worded = argued.then(lambda steps: self._named(steps, evidence, merge=detail is not Detail.FULL))
         replay, context = Replay(self.knowledge.prover, boxes, self._refine), self._here.context
-        if len(evidence.facts) <= OPAQUE_ABOVE:
+        folded = bool(evidence.derivation.unfolded) and not evidence.obligation.is_assertion
+        if evidence.is_small and not folded:
             return worded.then(lambda steps: replay.check(steps, context))
         whole = implies(ahead, evidence.obligation.goal)
         goal = self._namer.name(whole) or boxes.plain(whole)
-        checked = worded.then(lambda steps: replay.reach(goal, steps, context)[0]).map(without_idle_choices)
+        checked = worded.then(lambda steps: replay.reach(goal, steps, context, folded=folded)[0]).map(
+            without_idle_choices
+        )
         return (
             checked.map(lambda s: self._outline(goal, s, allowance)) if detail is Detail.OUTLINE else checked
         )
@@ -74,9 +80,11 @@ class Composer:
     def _is_spelled_out(self) -> bool:
         """Whether the leap is small and made from what the author wrote, so that steps would repeat it."""
         evidence = self.evidence
-        if len(evidence.facts) > OPAQUE_ABOVE:
+        if not evidence.is_small:
             return False
-        if evidence.has_authors_witness or (evidence.obligation.is_assertion and len(evidence.facts) == 1):
+        if (evidence.has_authors_witness and not evidence.derivation.unfolded) or (
+            evidence.obligation.is_assertion and len(evidence.facts) == 1
+        ):
             return True
         opening = {clause.fact for clause in evidence.clauses if clause.shown is None}
         return all(fact.reason.kind == "assertion" or fact in opening for fact in evidence.facts)
@@ -89,7 +97,7 @@ class Composer:
             return claim is goal or knowledge.is_written(claim, self.point, namer)
 
         def tidied(steps: Steps) -> Steps:
-            if len(evidence.facts) <= OPAQUE_ABOVE:
+            if evidence.is_small:
                 witnesses = (step for step in walk(steps) if isinstance(step, Assert) and step.is_witness)
                 steps = without(
                     steps, [w for w in witnesses if knowledge.has_example(w.facts[0], self.point)]
@@ -104,7 +112,7 @@ class Composer:
         known = {premise.term for premise in self.point.past}
         path = (*self.point.past, *(Assume(term) for term in context.assumed if term not in known))
         obligation = replace(self.evidence.obligation, goal=goal, path=path)
-        evidence = self.knowledge.evidence(obligation, derivation, context)
+        evidence = self.knowledge.evidence(obligation, derivation, context, self.point)
         argued = Arguer(evidence, self._namer).argue(Hypotheses(self.knowledge.prover, context), [])
         return self._named(argued.steps, evidence).steps
 
@@ -129,7 +137,7 @@ class Composer:
                     yield namer, claim
 
     def _known_lemma(self) -> Call | None:
-        lemmas = self.knowledge.lemmas if len(self.evidence.facts) > OPAQUE_ABOVE else []
+        lemmas = self.knowledge.lemmas if not self.evidence.is_small else []
         for _, claim in self._spellings() if lemmas else ():
             for lemma in lemmas:
                 if call := reused(lemma, claim, self._here, self.knowledge.boxes):

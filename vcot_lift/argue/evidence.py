@@ -6,28 +6,29 @@ the proof establishes or denies is replaced by a Boolean *flag*, which a step ca
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from vcot_lift.argue.calls import CallResult
 from vcot_lift.argue.facts import (
     FLAG,
     Clause,
     Fact,
     Reason,
     Wording,
+    branches_of,
     clauses_of,
     meaningful,
 )
 from vcot_lift.argue.quantifiers import Occurrence, Quantifiers, Witness
 from vcot_lift.encoding.lowering import Join, Obligation, Route, assumptions
-from vcot_lift.encoding.quantifier_ids import of_our_step
+from vcot_lift.encoding.quantifier_ids import defining, of_our_step
 from vcot_lift.encoding.symbols import (
     is_choice,
     is_postcondition,
     is_reassigned_or_local,
     is_temporary,
-    sort_of_unknown,
 )
 from vcot_lift.smt.terms import (
     Binder,
@@ -35,15 +36,15 @@ from vcot_lift.smt.terms import (
     conjoin,
     conjuncts,
     implies,
-    instantiate,
     mentions,
     negate,
     split_implication,
     substitute,
     subterms,
 )
-from vcot_lift.solve.derivation import Derivation
+from vcot_lift.solve.derivation import OPAQUE_ABOVE, Derivation
 from vcot_lift.solve.hypotheses import Hypotheses
+from vcot_lift.solve.proof import Inference
 from vcot_lift.vc.naming import Namer
 from vcot_lift.vc.points import Point
 
@@ -66,15 +67,22 @@ class Evidence:
         known: Hypotheses,
         numbers: Iterator[int],
         reason: Callable[[str, Occurrence | None], Reason],
+        has_name: Callable[[Term], bool],
+        calls: Sequence[CallResult],
     ) -> None:
         self.obligation, self.derivation = obligation, derivation
-        quantifiers = Quantifiers(obligation, derivation, numbers, known)
-        instances = (
-            (qid, inference, *quantifiers.instance(qid, inference)) for qid, inference in derivation.counted
-        )
-        self.facts = [
-            Fact(qid, inference, o, values, reason(qid, o)) for qid, inference, o, values in instances
-        ]
+        quantifiers = Quantifiers(obligation, derivation, numbers, known, has_name)
+        self.is_small = derivation.leap <= OPAQUE_ABOVE
+
+        def facts(instances: list[tuple[str, Inference]]) -> list[Fact]:
+            found = ((qid, inference, *quantifiers.instance(qid, inference)) for qid, inference in instances)
+            return [Fact(qid, inference, o, values, reason(qid, o)) for qid, inference, o, values in found]
+
+        # This is the order in which a person argues.
+        self._unfoldings = list({(f.qid, *f.values): f for f in facts(derivation.unfoldings)}.values())
+        self.calls = {call: fact for call in calls if (fact := _used(call, derivation))}
+        called = sorted(self.calls.values(), key=lambda fact: fact.reason.phrase != "induction")
+        self.facts = [*self._unfoldings, *called, *facts(derivation.counted)]
         found = [fact.occurrence for fact in self.facts if fact.occurrence]
         found += [witness.occurrence for witness in quantifiers.witnesses if witness.occurrence]
         self.sorts = {name: sort for witness in quantifiers.witnesses for name, sort in _sorts(witness)}
@@ -115,7 +123,7 @@ class Evidence:
         """The whole of a fact, if its values have names."""
         if fact.occurrence is None:
             return None
-        premises, conclusion = split_implication(instantiate(fact.occurrence.formula, fact.values))
+        premises, conclusion = split_implication(fact.instance)
         claim = self.name(implies(meaningful(premises), conjoin(meaningful(conjuncts(conclusion)))), namer)
         binders = tuple(binding.quantifier for binding in (*self.lemmas, *self.choices))
         return Wording(point, binders, claim) if claim else None
@@ -123,7 +131,7 @@ class Evidence:
     def whole(self, fact: Fact) -> Term:
         """A fact as one formula, with its quantifiers."""
         assert fact.occurrence is not None
-        occurrence, body = fact.occurrence, instantiate(fact.occurrence.formula, fact.values)
+        occurrence, body = fact.occurrence, fact.instance
         if not occurrence.holds and not self._is_denied(occurrence):
             return implies(
                 [body, *(c for c in occurrence.conditions[:-1])],
@@ -178,7 +186,10 @@ class Evidence:
         occurrence = fact.occurrence
         if occurrence is None:
             return []
-        body = self.flagged(instantiate(occurrence.formula, fact.values))
+        body = self.flagged(fact.instance)
+        if fact in self._unfoldings and (equation := split_implication(body))[1].op == "=":
+            call, value = equation[1].args
+            return branches_of(call, value, tuple(equation[0]), fact)
         if occurrence.holds:
             return clauses_of(body, self._conditions(occurrence), fact)
         if self._is_denied(occurrence):
@@ -196,11 +207,7 @@ class Evidence:
         renamed = dict(zip(original.variables, witness.constants(original), strict=True))
         body, *patterns = (substitute(part, renamed) for part in original.args)
         binder = Binder(tuple(_sorts(witness)), of_our_step(witness.number))
-        holders = tuple(
-            f
-            for f in self.facts
-            if f.occurrence and original in subterms(instantiate(f.occurrence.formula, f.values))
-        )
+        holders = tuple(f for f in self.facts if f.occurrence and original in subterms(f.instance))
         if occurrence.holds or self._is_denied(occurrence):
             body = body if occurrence.holds else _counterexample(body)
             self.choices.append(
@@ -242,6 +249,15 @@ class Evidence:
         return replace(clause, guards=meaningful([*self.branch_conditions(clause.formula), *clause.guards]))
 
 
+def _used(call: CallResult, derivation: Derivation) -> Fact | None:
+    """Z3 may give the call's arguments by other names, so any use of the contract may be this one."""
+    contract = call.premise.term
+    uses = derivation.instantiations.get(qid := defining(contract.op), [])
+    inference = max(uses, key=lambda use: tuple(use.indices) == contract.args, default=None)
+    occurrence = Occurrence(call.gives, True, call.conditions, call.premise)
+    return inference and Fact(qid, inference, occurrence, list(contract.args), call.reason)
+
+
 def _as_used(occurrence: Occurrence) -> Term:
     return occurrence.formula if occurrence.holds else negate(occurrence.formula)
 
@@ -264,7 +280,7 @@ def _needs_flag(occurrence: Occurrence) -> bool:
 
 def _sorts(witness: Witness) -> list[tuple[str, str]]:
     binder = witness.occurrence and witness.occurrence.formula.binder
-    variables = binder.variables if binder else [(name, sort_of_unknown(name)) for name in witness.skolems]
+    variables = binder.variables if binder else [(name(name)) for name in witness.skolems]
     return [(witness.constant(name).op, sort) for name, sort in variables]
 
 

@@ -1,4 +1,4 @@
-"""The essential facts of a proof: its instances of counted quantifiers."""
+"""The essential facts of a proof: its instances of counted quantifiers, its unfoldings, and what calls give."""
 
 from __future__ import annotations
 
@@ -9,7 +9,17 @@ from typing import NamedTuple
 
 from vcot_lift.argue.quantifiers import Occurrence
 from vcot_lift.encoding.symbols import is_encoding
-from vcot_lift.smt.terms import Term, conjuncts, implies, split_implication, subterms
+from vcot_lift.smt.terms import (
+    FALSE,
+    TRUE,
+    Term,
+    conjuncts,
+    implies,
+    instantiate,
+    negate,
+    split_implication,
+    subterms,
+)
 from vcot_lift.solve.proof import Inference
 from vcot_lift.vc.points import Point
 
@@ -70,6 +80,13 @@ class Fact:
     values: list[Term] = field(repr=False)
     reason: Reason
 
+    @property
+    def instance(self) -> Term:
+        """What a call gives has no variables left to fill."""
+        assert self.occurrence is not None
+        formula = self.occurrence.formula
+        return instantiate(formula, self.values) if formula.binder else formula
+
 
 def best_fates(met: Iterable[tuple[Fact, Fate]]) -> dict[Fact, Fate]:
     """A fact may be met in several cases, and the best outcome stands."""
@@ -111,3 +128,18 @@ def clauses_of(formula: Term, guards: tuple[Term, ...], fact: Fact) -> list[Clau
     if parts == (conclusion,):
         return [Clause(guards, conclusion, None if hides_quantifier(conclusion) else conclusion, fact)]
     return [clause for part in parts for clause in clauses_of(part, guards, fact)]
+
+
+def branches_of(call: Term, body: Term, guards: tuple[Term, ...], fact: Fact) -> list[Clause]:
+    """Split the unfolding of a definition at its `if`s, since a proof needs only the branches that it takes."""
+    if len(body.args) == 1 and body.args[0].op == "ite":  # a box or a cast around it
+        test, *sides = body.args[0].args
+        body = Term("ite", test, *(body.with_args([side]) for side in sides))
+    if body.op == "ite":
+        test, then, otherwise = body.args
+        return [
+            *branches_of(call, then, (*guards, *conjuncts(test)), fact),
+            *branches_of(call, otherwise, (*guards, negate(test)), fact),
+        ]
+    claim = call if body is TRUE else negate(call) if body is FALSE else Term("=", call, body)
+    return [Clause(meaningful(guards), claim, None if hides_quantifier(claim) else claim, fact)]

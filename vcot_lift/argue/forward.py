@@ -14,7 +14,6 @@ from vcot_lift.argue.facts import FLAG, NAMELESS, RESTATED, Clause, Fact, meanin
 from vcot_lift.argue.splits import Splitter
 from vcot_lift.argue.steps import Argument, Assert, Cases, Choose, Forall, Steps, in_cases, terms_of
 from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, negate, split_implication, subterms
-from vcot_lift.solve.derivation import OPAQUE_ABOVE
 from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.vc.naming import Namer
 
@@ -28,7 +27,7 @@ class Arguer:
         self._evidence, self._namer = evidence, namer
         self._witnesses = {Term(name) for name in evidence.sorts if not name.startswith(FLAG)}
         self._needs = {clause: self._witnesses_in(clause.formula) for clause in evidence.clauses}
-        self._small = len(evidence.facts) <= OPAQUE_ABOVE
+        self._small = evidence.is_small
 
     def argue(self, known: Hypotheses, ahead: list[Term]) -> Argument:
         """The goal may also assume what is `ahead`."""

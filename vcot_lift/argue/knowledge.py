@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import count
 
+from vcot_lift.argue.calls import CallResult
 from vcot_lift.argue.evidence import Evidence
 from vcot_lift.argue.facts import Fact
 from vcot_lift.argue.reasons import reason_for
@@ -13,7 +14,14 @@ from vcot_lift.argue.steps import Call, Placed, chosen_in, known_after
 from vcot_lift.encoding.boxes import Boxes
 from vcot_lift.encoding.definitions import postcondition
 from vcot_lift.encoding.lowering import Join, Obligation, Premise, Route, assumptions
-from vcot_lift.encoding.symbols import ADD, holds_in_any_lemma, is_next_item, is_spec_function, is_temporary
+from vcot_lift.encoding.symbols import (
+    ADD,
+    holds_in_any_lemma,
+    is_next_item,
+    is_spec_function,
+    is_temporary,
+    range_bounds,
+)
 from vcot_lift.smt.terms import Term, anonymous, conjoin, conjuncts, disjoin, substitute, subterms
 from vcot_lift.solve.context import Context
 from vcot_lift.solve.derivation import Derivation
@@ -33,16 +41,33 @@ class Knowledge:
         self.placed: list[Placed] = []
         self.lemmas: list[Call] = []
         self._reason = partial(reason_for, vc.query.log, vc.body)
+        self._words = vc.body.source.identifiers if vc.body else set()
         self._numbers = count()
         self._namers: dict[Point, Namer] = {}
 
     @cached_property
     def _abbreviations(self) -> Abbreviations:
-        return Abbreviations(self._query, self.boxes)
+        return Abbreviations(self._query, self.boxes, self._words)
 
-    def evidence(self, obligation: Obligation, derivation: Derivation, context: Context) -> Evidence:
+    def evidence(
+        self,
+        obligation: Obligation,
+        derivation: Derivation,
+        context: Context,
+        point: Point | None,
+        calls: Sequence[CallResult] = (),
+    ) -> Evidence:
+        def has_name(term: Term) -> bool:
+            return point is None or self.namer(point).name(term) is not None
+
         evidence = Evidence(
-            obligation, derivation, Hypotheses(self.prover, context), self._numbers, self._reason
+            obligation,
+            derivation,
+            Hypotheses(self.prover, context),
+            self._numbers,
+            self._reason,
+            has_name,
+            calls,
         )
         self.boxes.declare(evidence.sorts)
         return evidence
@@ -54,7 +79,9 @@ class Knowledge:
     def chosen(self, fresh: Sequence[Placed] = ()) -> dict[str, str]:
         return chosen_in(step for part in (*self.placed, *fresh) for step in part.steps)
 
-    def context(self, path: Route, gap: Gap, fresh: Sequence[Placed] = ()) -> Context:
+    def context(
+        self, path: Route, gap: Gap, fresh: Sequence[Placed] = (), unknown: Collection[CallResult] = ()
+    ) -> Context:
         """What is known along `path` at `gap`, once the recorded steps and the `fresh` ones are written."""
         around = enclosing(gap.block)
         following: dict[Premise | None, list[Term]] = {}
@@ -64,19 +91,24 @@ class Knowledge:
             if part.point.gap.offset <= gap.offset and not hidden:
                 last = part.point.past[-1] if part.point.past else None
                 following.setdefault(last, []).extend(self.boxes.boxed(known_after(s)) for s in part.steps)
-
-        def along(route: Route) -> list[Term]:
-            known = []
-            for premise in route:
-                if isinstance(premise, Join) and following:
-                    known.append(disjoin(conjoin(along(inner)) for inner in premise.routes))
-                else:
-                    known.append(premise.term)
-                known += following.get(premise, ())
-            return known
-
         declared = Context.on_entry(self._query).declaring(self.chosen(fresh))
-        return declared.assuming([*following.get(None, ()), *along(path)])
+        return declared.assuming([*following.get(None, ()), *self.along(path, following, unknown)])
+
+    def along(
+        self, route: Route, following: Mapping[Premise | None, list[Term]], unknown: Collection[CallResult]
+    ) -> list[Term]:
+        """The premises of a route, each with what is `following` it, and without what the `unknown` calls give."""
+        instead: dict[Premise, Term] = {call.premise: call.typing for call in unknown}
+        known = []
+        for premise in route:
+            if isinstance(premise, Join) and (following or unknown):
+                known.append(
+                    disjoin(conjoin(self.along(inner, following, unknown)) for inner in premise.routes)
+                )
+            else:
+                known.append(instead.get(premise, premise.term))
+            known += following.get(premise, ())
+        return known
 
     def typing(self, point: Point) -> Context:
         """What a lemma would know about the values at `point`: their types, with integers taken as `int`."""
@@ -98,10 +130,12 @@ class Knowledge:
         numbers = [value for value in reversed(point.current) if self.boxes.sort(value) == "Int"]
         guesses = [guess for value in numbers for guess in (value, Term(ADD, value, Term("1")))]
         context = self.context(point.path, point.gap)
-        for guess in (*guesses, Term("0")):
-            if self.prover.follows(context, self.boxes.boxed(Term("=", term, guess))):
-                return guess
-        return None
+        bounds = filter(None, map(self.namer(point).name, range_bounds(*(p.term for p in point.path))))
+        claims = {guess: self.boxes.boxed(Term("=", term, guess)) for guess in (*bounds, *guesses)}
+        tests = (self.prover.follows, self.prover.follows_in_one_round)
+        return next(
+            (guess for test in tests for guess, claim in claims.items() if test(context, claim)), None
+        )
 
     def is_written(self, claim: Term, point: Point, namer: Namer) -> bool:
         """Whether assertions on the way to `point` say just this."""

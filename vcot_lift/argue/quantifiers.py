@@ -10,16 +10,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
+from vcot_lift.argue.values import Values
 from vcot_lift.encoding import quantifier_ids
-from vcot_lift.encoding.definitions import postcondition
 from vcot_lift.encoding.lowering import Assume, Obligation, assumptions
 from vcot_lift.encoding.symbols import (
     BOX_BOOL,
-    EXTENSIONALLY_EQUAL,
     HAS_TYPE,
+    NO_FUEL,
     UNBOX_BOOL,
-    has_witness,
     is_choice,
+    is_fuel,
     witness_for,
 )
 from vcot_lift.smt.terms import Term, conjoin, conjuncts, instantiate, negate, rewrite, substitute, subterms
@@ -115,73 +115,50 @@ class Quantifiers:
     """The quantifiers of one obligation's proof. Skolem terms become the constants of `witnesses`."""
 
     def __init__(
-        self, obligation: Obligation, derivation: Derivation, numbers: Iterator[int], known: Hypotheses
+        self,
+        obligation: Obligation,
+        derivation: Derivation,
+        numbers: Iterator[int],
+        known: Hypotheses,
+        has_name: Callable[[Term], bool],
     ) -> None:
         self._obligation, self._derivation, self._numbers = obligation, derivation, numbers
-        self._known = known
-        self._equalities: dict[tuple[Term, Term], bool] = {}
+        self._choice = Values(obligation, self._equations, known, has_name)
+        self._chosen: dict[tuple[Term, Inference], list[Term]] = {}
         self.witnesses: list[Witness] = []
         self._values: dict[Term, Term] = {}
         self._occurrences: dict[str, list[Occurrence]] = {}
-        for _, inference in derivation.counted:
-            self.values(inference)
+        for _, inference in (*derivation.counted, *derivation.unfoldings):
+            self._values_of(inference)
         for witness in self.witnesses:  # the search may find further ones, which this loop then reaches
             candidates = [found for found in self._find(witness.qid) if not found.universal]
             witness.occurrence = self._closest(candidates, partial(self._skolemised, witness))
 
-    def values(self, inference: Inference) -> list[Term]:
-        """Z3 may give any term that it has found equal. The sides of the goal are the ones to talk about."""
-        values = [rewrite(index, self._name_skolem, self._values) for index in inference.indices]
-        goal = self._obligation.goal
-        sides = goal.args[2:] if goal.op == EXTENSIONALLY_EQUAL else ()
-        return [
-            v if v in sides else next((s for s in sides if s.op == v.op and self._equal(s, v)), v)
-            for v in values
-        ]
+    def _values_of(self, inference: Inference) -> list[Term]:
+        return [rewrite(index, self._name_skolem, self._values) for index in inference.indices]
 
-    def _equal(self, left: Term, right: Term) -> bool:
-        if left is not right and (left, right) not in self._equalities:
-            ground = not has_witness(left, right)
-            self._equalities[left, right] = ground and self._known.proves([Term("=", left, right)])
-        return left is right or self._equalities[left, right]
+    def _equations(self) -> Iterator[tuple[Term, Term]]:
+        done: dict[Term, Term] = {}
+        for sides in self._derivation.equations():
+            left, right = (rewrite(side, self._known_skolem, done) for side in sides)
+            yield left, right
+
+    def _instantiating(self, quantifier: Term, inference: Inference) -> list[Term]:
+        if (key := (quantifier, inference)) not in self._chosen:
+            self._chosen[key] = self._choice.chosen(quantifier, self._values_of(inference))
+            self._choice.learn(instantiate(quantifier, self._chosen[key]))
+        return self._chosen[key]
 
     def instance(self, qid: str, inference: Inference) -> tuple[Occurrence | None, list[Term]]:
         """The quantifier that an inference instantiates, and the values of its variables."""
-        values = self.values(inference)
+        values = self._values_of(inference)
         candidates = [o for o in self._find(qid) if o.universal and len(o.formula.variables) == len(values)]
         occurrence = self._closest(candidates, lambda: [inference.quantifier().term()])
-        return occurrence, self._as_written(occurrence.formula, values) if occurrence else values
-
-    def _as_written(self, quantifier: Term, values: list[Term]) -> list[Term]:
-        """Z3 matches `s.update(i, x)[i]` to `s.update(n, x)[k]` when `k == n`, and may take `k` for `i`.
-
-        We want `n`, since the update that the program made has a name and the other has none.
-        """
-        given = dict(zip(quantifier.variables, values, strict=True))
-        for trigger in (term for pattern in quantifier.patterns[:1] for term in pattern.args):
-            for inner in list(subterms(trigger))[:-1]:
-                repeated = [arg for arg in inner.args if arg in given and arg in trigger.args]
-                if not has_witness(*(given[arg] for arg in repeated)):
-                    continue
-                written = [term for term in self._written if term.op == inner.op]
-                fixed = [(n, given.get(arg, arg)) for n, arg in enumerate(inner.args) if arg not in repeated]
-                alike = [t for t in written if all(self._equal(t.args[n], value) for n, value in fixed)]
-                if len(chosen := alike or written) == 1:
-                    given |= {
-                        arg: value
-                        for arg, value in zip(inner.args, chosen[0].args, strict=True)
-                        if arg in given
-                    }
-        return list(given.values())
-
-    @cached_property
-    def _written(self) -> dict[Term, None]:
-        """The ground terms of the program, in its calls' postconditions too."""
-        log, path = self._obligation.query.log, self._obligation.path
-        roots = [postcondition(assumption.term, log) for assumption, _ in assumptions(path)]
-        return dict.fromkeys(subterms(*roots, self._obligation.goal, descend=lambda term: not term.binder))
+        return occurrence, self._instantiating(occurrence.formula, inference) if occurrence else values
 
     def _name_skolem(self, term: Term) -> Term:
+        if is_fuel(term):
+            return NO_FUEL
         skolem = quantifier_ids.skolem(term)
         if skolem is None:
             return term
@@ -239,6 +216,8 @@ class Quantifiers:
         return min(candidates, key=distance)
 
     def _known_skolem(self, term: Term) -> Term:
+        if is_fuel(term):
+            return NO_FUEL
         return next((w.constant(v) for w in self.witnesses for v, s in w.skolems.items() if s is term), term)
 
     @cached_property
@@ -274,7 +253,11 @@ class Quantifiers:
         if not occurrence.universal:
             return [witness.constants(quantifier) for witness in self.witnesses if witness.qid == qid]
         inferences = self._derivation.instantiations.get(qid, []) if qid else self._by_trigger(quantifier)
-        return [self.values(i) for i in inferences if len(i.indices) == len(quantifier.variables)]
+        return [
+            self._instantiating(quantifier, i)
+            for i in inferences
+            if len(i.indices) == len(quantifier.variables)
+        ]
 
     def _by_trigger(self, quantifier: Term) -> list[Inference]:
         """The axiom behind a `choose` has no id, so Z3 makes one up. Its trigger identifies it."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+from vcot_lift.argue.calls import CallResult, call_results
 from vcot_lift.argue.compose import Composer
 from vcot_lift.argue.detail import Detail
 from vcot_lift.argue.evidence import Evidence
@@ -117,12 +118,27 @@ class _QueryArguer:
     def measured(self, chain: Chain) -> Chain:
         obligation, prover = chain.obligation, self.knowledge.prover
         context = Context.of(obligation)
-        derivation = prover.derive(context, obligation.goal, always_proof=self.detail is Detail.FULL)
+        shown = self.detail is Detail.FULL or self._may_use_calls(obligation)
+        derivation = prover.derive(context, obligation.goal, always_proof=shown)
         if derivation and derivation.leap > OPAQUE_ABOVE and self._has_hints(obligation):
             derivation = prover.shortest(context, obligation.goal)
         if derivation is None:
             return replace(chain, skipped="Z3 gave no proof of it alone within its budget")
         return replace(chain, derivation=derivation, leap_after=derivation.leap)
+
+    def _calls(self, obligation: Obligation) -> list[CallResult]:
+        """Those whose result no step has stated yet."""
+        body, knowledge = self.vc.body, self.knowledge
+        steps = (step for part in knowledge.placed for step in walk(part.steps))
+        stated = {fact.occurrence.origin for step in steps for fact in step.facts if fact.occurrence}
+        found = call_results(obligation.path, body, knowledge.boxes) if body else ()
+        return [call for call in found if call.premise not in stated]
+
+    def _may_use_calls(self, obligation: Obligation) -> bool:
+        if not (calls := self._calls(obligation)):
+            return False
+        context = Context.on_entry(self.vc.query).assuming(self.knowledge.along(obligation.path, {}, calls))
+        return not self.knowledge.prover.follows(context, obligation.goal)
 
     def _has_hints(self, obligation: Obligation) -> bool:
         """Whether the author has spelled things out here, so that a long proof may have passed them by."""
@@ -137,8 +153,10 @@ class _QueryArguer:
         obligation, derivation, body = chain.obligation, chain.derivation, self.vc.body
         if derivation is None or derivation.root is None:
             return chain
-        evidence = self.knowledge.evidence(obligation, derivation, Context.of(obligation))
         point = body.point(obligation) if body and not self.vc.query.log.backend else None
+        evidence = self.knowledge.evidence(
+            obligation, derivation, Context.of(obligation), point, self._calls(obligation)
+        )
         if point is None:
             why = self._why_no_point()
             facts = self._fates(

@@ -64,17 +64,20 @@ class Replay:
             return self.check(parts, context)
         if derivation is None:
             return dropping([step], _UNPROVED)
-        said = isinstance(step, Assert) and step.facts and not (derivation.leap or step.is_witness)
+        said = isinstance(step, Assert) and not (derivation.leap or derivation.unfolded or step.is_wanted)
         if not body.steps and (said or isinstance(step, Forall)):
             return body  # the steps before it say as much
         return body.map(lambda steps: (replace(step, body=steps, leap=derivation.leap),))
 
     def reach(
-        self, goal: Term, steps: Steps, context: Context, refine: bool = True
+        self, goal: Term, steps: Steps, context: Context, refine: bool = True, folded: bool = False
     ) -> tuple[Argument, Derivation | None]:
-        """Check `steps`, then `goal`. If the cases leave too much to the goal, each case states it."""
+        """Check `steps`, then `goal`. If the cases leave too much to the goal, each case states it.
+
+        With `folded`, the goal should need no unfolding either.
+        """
         checked = self.check(steps, context)
-        derivation = self._prove(goal, checked, context)
+        derivation = self._prove(goal, checked, context, folded)
         split = checked.steps[-1] if checked.steps else None
         if isinstance(split, Cases) and derivation and derivation.leap > OPAQUE_ABOVE and not goal.quantified:
             checked = replace(checked, steps=checked.steps[:-1])
@@ -83,14 +86,14 @@ class Replay:
             checked += in_cases(
                 split.claim, then, self._ending_in(goal, split.otherwise, negate(split.claim), before)
             )
-            derivation = self._prove(goal, checked, context)
+            derivation = self._prove(goal, checked, context, folded)
         may_refine = refine and self._refinements < _MOST_REFINEMENTS
-        if may_refine and self._refine and derivation and derivation.leap > OPAQUE_ABOVE:
+        if may_refine and self._refine and derivation and _left(derivation, folded) > (OPAQUE_ABOVE, 0):
             self._refinements += 1
             after = self.after(checked.steps, context)
             if offered := self._refine(self.boxes.boxed(goal), after, derivation):
-                further, shorter = self.reach(goal, offered, after)
-                if shorter and shorter.leap < derivation.leap:
+                further, shorter = self.reach(goal, offered, after, folded=folded)
+                if shorter and _left(shorter, folded) < _left(derivation, folded):
                     return checked + further, shorter
         return checked, derivation
 
@@ -98,9 +101,16 @@ class Replay:
         checked, reached = self.reach(goal, case, context.assuming([self.boxes.boxed(condition)]))
         return checked + Argument((Assert(goal, leap=reached.leap),)) if reached and reached.leap else checked
 
-    def _prove(self, goal: Term, after: Argument, context: Context) -> Derivation | None:
-        return self._prover.shortest(self.after(after.steps, context), self.boxes.boxed(goal), small=True)
+    def _prove(self, goal: Term, after: Argument, context: Context, folded: bool) -> Derivation | None:
+        return self._prover.shortest(
+            self.after(after.steps, context), self.boxes.boxed(goal), small=True, folded=folded
+        )
 
     def after(self, steps: Steps, context: Context) -> Context:
         known = (self.boxes.boxed(known_after(step)) for step in steps)
         return context.declaring(chosen_in(steps)).assuming(known)
+
+
+def _left(derivation: Derivation, folded: bool) -> tuple[int, int]:
+    """How much a proof leaves to the reader."""
+    return max(derivation.leap, OPAQUE_ABOVE), len(derivation.unfoldings) if folded else 0

@@ -40,8 +40,13 @@ class Assert(Step):
     parts: Steps = ()  # the assertions that were merged into it
 
     @property
+    def is_wanted(self) -> bool:
+        """Whether it is worth saying even though Z3 needs no fact for it."""
+        return not self.facts or self.is_witness or any(fact.reason.kind == "call" for fact in self.facts)
+
+    @property
     def is_witness(self) -> bool:
-        """Whether it serves to name an example, and so is wanted even if it is easy."""
+        """Whether it serves to name an example."""
         return any(clause.is_witness for clause in self.clauses)
 
 

@@ -21,7 +21,7 @@ from vcot_lift.coverage.counterparts import Correspondence, counterparts, shape
 from vcot_lift.encoding.log import Query
 from vcot_lift.encoding.lowering import Assume, Obligation, assumptions
 from vcot_lift.encoding.symbols import has_witness, is_postcondition
-from vcot_lift.smt.terms import Term, conjoin, instantiate
+from vcot_lift.smt.terms import Term, conjoin
 from vcot_lift.solve.context import Context
 from vcot_lift.solve.derivation import is_opaque
 from vcot_lift.solve.process import Crashed, Rejected
@@ -206,7 +206,7 @@ def _claim(fact: Fact) -> Term | None:
     occurrence = fact.occurrence
     if occurrence is None or not occurrence.holds:
         return None
-    clauses = clauses_of(instantiate(occurrence.formula, fact.values), occurrence.conditions, fact)
+    clauses = clauses_of(fact.instance, occurrence.conditions, fact)
     claim = conjoin(clause.formula for clause in clauses)
     return None if claim.quantified or has_witness(claim) else claim
 

@@ -27,7 +27,7 @@ _FORMS = re.compile(
     "|".join(
         [
             rf"(?:{_PREFIX})?(?:{_ROOT})\S*\.(?:\?|/[^/]+(?:/[^/]+)?)?",  # an item, a variant or a field
-            r"[\w%~$#]+(?:!(?:[$@]\d+)?|@\d*|\$(?:tempplace|bitvectmp)?\d*|&\.?)",  # a variable
+            r"[\w%~$#]+(?:!(?:[$@]\d+)?|@\d*|\$(?:tempplace|bitvectmp)?\d*|&\.?|~\d+)",  # a variable
             r"(?:tmp%%?|T%|decrease%init[\d%]*|closure%|%closure_return|%%(?:\w+_label|lambda|choose|apply|array|hole)"
             r"%%(?:break_label%)?)\d+(?:@\d+)?",
             r"(?:skolem_+)?(?:prelude_\S+|internal_\S+_definition|user_\S+_\d+|_*AIR_ARRAY_QID__)",

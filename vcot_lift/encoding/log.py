@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from vcot_lift.encoding.positions import Position, position
+from vcot_lift.encoding.quantifier_ids import defining
 from vcot_lift.errors import BadInput
 from vcot_lift.smt import sexp
 from vcot_lift.smt.reader import read_term
@@ -20,6 +21,8 @@ LABEL = "%%location_label%%"
 _SPUN_OFF = "query spun off because: "
 _QID = re.compile(r":qid\s+([^\s()]+)")
 _CLOSURE = re.compile(r":pattern\s+\(\s*\(\s*%%apply%%\d+\s+\(?\s*(%%lambda%%\d+)")
+_REVEALED = re.compile(r"\(assert\s+\(\s*fuel_bool_default\s+fuel%([^\s()]+)")
+_GATED = re.compile(r"\(assert\s+\(\s*=>\s+\(\s*fuel_bool\s+fuel%([^\s()]+)")
 _RLIMIT = re.compile(r":rlimit\s+(\d+)")
 _DECLARED = re.compile(r"\(\s*declare-(?:fun|const)\s+(\S+)")
 
@@ -226,6 +229,16 @@ class Log:
                         accessors = {str(a): sexp.show(s) for a, s in map(sexp.items, fields)}
                         found[str(name)] = (str(sexp.items(sort)[0]), accessors)
         return found
+
+    @cached_property
+    def unfoldings(self) -> frozenset[str]:
+        """The ids of the axioms that unfold a recursive definition, or an opaque one where it is revealed."""
+        texts = [text for text, section, _ in self.commands if section is Section.DEFINITION]
+        transparent = {found[1] for text in texts if (found := _REVEALED.match(text))}
+        gated = {found[1] for text in texts if (found := _GATED.match(text))}
+        recursive = {qid for qid in self.quantifiers if qid.endswith("_fuel_to_body_definition")}
+        opaque = (path for path in gated - transparent if f"fuel_nat%{path}" not in self.declarations)
+        return frozenset(recursive | {defining(f"{path}?") for path in opaque})
 
     @cached_property
     def sorts(self) -> set[str]:

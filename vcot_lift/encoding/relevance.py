@@ -18,6 +18,7 @@ _TRIGGER = re.compile(r":pattern([^:]*)")
 _ALWAYS_AT_HAND = (Section.PRELUDE, Section.FUEL, Section.DATATYPES)
 
 
+@lru_cache(16)
 def background(query: Query) -> list[Command]:
     """Every declaration that the query sees, and the axioms that it can trigger."""
     index, commands = _index(query.log), query.log.commands[: query.background]

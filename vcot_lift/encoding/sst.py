@@ -35,6 +35,7 @@ class Declaration:
     result: Type
     is_constant: bool
     of_trait: bool
+    is_lemma: bool
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Sst:
                 result=read_type(fields(unspanned(record[":ret"]))[":typ"]),
                 is_constant=variant(record[":item_kind"]) != "Function",
                 of_trait=variant(record[":kind"]) != "Static",
+                is_lemma=record[":mode"] == "Proof",
             )
         return self._declarations.get(path)
 

@@ -19,6 +19,7 @@ ARRAY_INDEX, CONST_GENERIC = "array_index", "const_int"
 CURRENT, FUTURE, UPDATE_CURRENT = "mut_ref_current%", "mut_ref_future%", "mut_ref_update_current%"
 VIEW, ARRAY_VIEW = "vstd!view.View.view.?", "vstd!array.array_view.?"
 VEC_LEN = "vstd!std_specs.vec.spec_vec_len.?"
+NO_FUEL = Term("zero")
 BOX_BOOL, UNBOX_BOOL = "B", "%B"
 
 _WITNESS = "%witness"
@@ -48,7 +49,7 @@ _IMPL = "impl&%"
 
 def is_bound(symbol: str) -> bool:
     """Whether a symbol is a quantifier's variable, or the constant that we put in its place."""
-    return re.fullmatch(rf"[^!%.]+(\$+\d*|!)({_WITNESS}\d+)?", symbol) is not None
+    return re.fullmatch(rf"[^!%.]+(\$+\d*|!|~\d+)({_WITNESS}\d+)?", symbol) is not None
 
 
 def is_parameter(symbol: str) -> bool:
@@ -76,14 +77,9 @@ def has_witness(*terms: Term) -> bool:
     return any(_WITNESS in part.op for part in subterms(*terms))
 
 
-def sort_of_unknown(variable: str) -> str:
-    """The sort of a bound variable whose quantifier we have not found."""
-    return "Fuel" if variable == "fuel%" else "Poly"
-
-
 def source_name(symbol: str) -> str:
     """`k` for the bound variable `k$1`."""
-    return re.split(r"[$!%@]", symbol)[0]
+    return re.split(r"[$!%@~]", symbol)[0]
 
 
 def base_name(constant: str) -> str:
@@ -151,7 +147,7 @@ def is_spec_function(symbol: str) -> bool:
 
 
 def is_of_library(symbol: str) -> bool:
-    return symbol.startswith(("vstd!", "core!"))
+    return rust_path(symbol).startswith(("vstd::", "core::", "alloc::", "std::"))
 
 
 def is_of_collections(symbol: str) -> bool:
@@ -169,6 +165,11 @@ def is_postcondition(term: Term) -> bool:
 def is_fuelled(term: Term) -> bool:
     """Whether a term calls the twin of a recursive function, whose last argument is the fuel left."""
     return "rec%" in term.op and bool(term.args)
+
+
+def is_fuel(term: Term) -> bool:
+    """A recursive function has the same value with any fuel."""
+    return term.op == "succ" or term.op.startswith(("fuel_nat%", "fuel%!", "|fuel%!"))
 
 
 def is_closure(term: Term) -> bool:
@@ -229,6 +230,13 @@ def length_of_view(vector_length: Term) -> Term:
 
 def is_of_iterators(term: Term) -> bool:
     return "std_specs.iter." in term.op or "std_specs.range." in term.op or is_loop_state(term.op)
+
+
+def range_bounds(*terms: Term) -> list[Term]:
+    """Where the ranges in these terms start and end."""
+    return [
+        bound for part in subterms(*terms) if part.op == "core!ops.range.Range./Range" for bound in part.args
+    ]
 
 
 def is_next_item(term: Term) -> bool:

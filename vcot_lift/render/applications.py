@@ -22,7 +22,7 @@ from vcot_lift.encoding.symbols import (
     rust_path,
 )
 from vcot_lift.encoding.types import BOOL, INT, UNKNOWN, Type, type_arguments
-from vcot_lift.render.expression import LITERAL, Expression, Precedence, Unwritable, bare
+from vcot_lift.render.expression import LITERAL, Expression, Precedence, Unwritable, bare, infix
 from vcot_lift.render.paths import Paths
 from vcot_lift.smt.terms import Term
 
@@ -73,7 +73,11 @@ class Applications:
         values = list(term.args[count:][: len(parameters)])
         if values and item_name(values[0].op) == "to_iset" and name == "contains":
             values[0] = values[0].args[-1]  # what `Set::contains` is inlined to
+        if is_of_collections(term.op):
+            name, values, parameters = self._as_written(name, values, parameters)
         arguments = list(map(self._expression, values, parameters))
+        if name == "add" and path.startswith("vstd::seq") and not self._paths.uses(name):
+            return infix(arguments[0].value(), "+", arguments[1].value(), result, Precedence.SUM)
         if term.op in (VIEW, ARRAY_VIEW):
             return self._view(arguments[0], types[0] if term.op == VIEW else Type("array", types))
         if name == "index" and is_of_collections(term.op):
@@ -91,6 +95,20 @@ class Applications:
         return Expression(
             callee if declaration.is_constant else f"{callee}({_listed(arguments, parameters)})", result
         )
+
+    def _as_written(
+        self, name: str, values: list[Term], types: list[Type]
+    ) -> tuple[str, list[Term], list[Type]]:
+        """Verus inlines these methods, and the author's are put back."""
+        if name == "subrange" and values[1].op == "0" and self._paths.uses("take"):
+            return "take", values[::2], types[::2]
+        ends = name == "subrange" and item_name(values[2].op) == "len" and values[2].args[-1] is values[0]
+        if ends and self._paths.uses("skip"):
+            return "skip", values[:2], types[:2]
+        is_key = name == "contains" and item_name(values[0].op) == "dom" and is_of_collections(values[0].op)
+        if is_key and "multiset" not in values[0].op and self._paths.uses("contains_key"):
+            return "contains_key", [values[0].args[-1], values[1]], [UNKNOWN, types[1]]
+        return name, values, types
 
     def _is_callable(self, method: Declaration, path: str) -> bool:
         """A trait's method needs the trait in scope. vstd's prelude has those for the standard types."""

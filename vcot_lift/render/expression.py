@@ -69,7 +69,7 @@ class Expression:
         if len(want) > len(have):
             return self.converted(wanted.args[0])._wrapped(wanted)
         if self.type == LITERAL and wanted.name == "char":
-            return Expression(_character(int(self.text)), wanted)
+            return Expression(_character(int(self.text, 0)), wanted)
         if self.type == LITERAL and not is_integer(wanted):
             raise Unwritable  # such as the bits of a float
         if is_integer(self.type) and is_integer(wanted):

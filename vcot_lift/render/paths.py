@@ -28,10 +28,21 @@ class Paths:
         imports = (item for item in source.imports if item.module == function.module)
         self._imports = " ".join(source.text[item.start : item.end] for item in imports)
         self._function = source.text[function.start : function.end]
+        self._file = source.text
+        spelled = re.findall(r"\b0(?:x[\da-fA-F]+(?:_[\da-fA-F]+)*|b[01]+(?:_[01]+)*)", self._function)
+        self._literals = {value: text for text in reversed(spelled) if (value := int(text, 0)) > 9}
+
+    def uses(self, method: str) -> bool:
+        """Whether the author writes this method anywhere in the file."""
+        return f".{method}(" in self._file
+
+    def literal(self, number: str) -> str:
+        """A constant as the function spells it, such as in hex."""
+        return self._literals.get(int(number), number)
 
     def item(self, path: str) -> str:
         module, _, name = path.rpartition("::")
-        if not module or module == self._module or self._is_imported(path, name):
+        if not module or module == self._module or self._is_imported(path, name) or self._is_globbed(module):
             return name
         crate, _, rest = path.partition("::")
         return f"crate::{rest}" if crate == self._crate else path
@@ -43,6 +54,10 @@ class Paths:
         by_name = re.search(rf"\b{name}\s*[,;}}]", self._imports)
         as_item = r"\b" if name[0].isupper() else r"(\(|<|::)"  # a variable may be its namesake
         return bool(in_prelude or by_name or re.search(rf"(?<![\w.])(?<!::){name}{as_item}", self._function))
+
+    def _is_globbed(self, module: str) -> bool:
+        written = re.sub(rf"^{self._crate}\b", "crate", module)
+        return re.search(rf"\buse\s+{written}::\*", self._imports) is not None
 
     def type(self, type_: Type) -> str:
         if type_ == UNKNOWN:

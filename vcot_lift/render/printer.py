@@ -221,7 +221,9 @@ class Printer:
     def _arithmetic(self, term: Term) -> Expression | None:
         op, args = term.op, term.args
         if op.isdigit():
-            return _limit(_MAXIMA[op], "MAX") if op in _MAXIMA else Expression(op, LITERAL)
+            return (
+                _limit(_MAXIMA[op], "MAX") if op in _MAXIMA else Expression(self._paths.literal(op), LITERAL)
+            )
         if op in LIMITS:
             limit = _limit(integer_type(term).name, "MIN" if is_lower_limit(term) else "MAX")
             return limit if is_lower_limit(term) else infix(limit, "+", Expression("1"), INT, Precedence.SUM)

@@ -13,6 +13,8 @@ from vcot_lift.smt.sexp import Sexp
 from vcot_lift.smt.terms import Term
 from vcot_lift.trampoline import Recursion
 
+_CONNECTIVES = ("and", "or", "not", "=>", "=", "<=", ">=", "<", ">", "forall", "exists", "true", "false")
+
 
 @dataclass(eq=False, slots=True)
 class Inference:
@@ -29,6 +31,15 @@ class Inference:
     def conclusion(self) -> Term | None:
         """None for `proof-bind`, which only scopes its premise."""
         return self._node.beside(self._conclusion).term() if self._conclusion else None
+
+    def equated(self) -> tuple[Term, Term] | None:
+        """The sides of its conclusion, if that equates two terms. Most formulas stay unread."""
+        node = self._node.beside(self._conclusion).resolved() if self._conclusion else None
+        if node is None or node.items()[0] != "=":
+            return None
+        left, right = (side.resolved() for side in node.split()[1])
+        is_formula = any(side.items()[0] in _CONNECTIVES for side in (left, right))
+        return None if is_formula else (left.term(), right.term())
 
     @property
     def indices(self) -> list[Term]:

@@ -1,4 +1,4 @@
-"""Ask Z3 what follows in one query, with the quantifiers that a leap counts switched off or rationed."""
+"""Ask Z3 what follows in one query, with counted quantifiers and unfoldings switched off or rationed."""
 
 from __future__ import annotations
 
@@ -25,13 +25,14 @@ _NEVER, _ONCE, _TWICE, _FREELY = 1000, 60, 38, 1
 _SMALL_BUDGET = 3_000_000
 _DEFAULT_BUDGET = 30_000_000
 _REMEMBERED = 256
+_UNFOLDINGS = "all unfoldings"  # it may be banned, like the id of a quantifier
 
 
 class _Kind(Enum):
     """Which session answers a question."""
 
-    GROUND = auto()  # counted quantifiers are off, and it gives unsat cores
-    SHALLOW = auto()  # they chain once
+    GROUND = auto()  # counted quantifiers and unfoldings are off, and it gives unsat cores
+    SHALLOW = auto()  # counted quantifiers chain once
     DEEP = auto()  # each question brings them along, with weights of its own
 
 
@@ -42,6 +43,10 @@ class Prover(ExitStack):
         super().__init__()
         self._solver, self._query = solver, query
         self._background = [command.text for command in background(query)]
+        log = query.log
+        self._unfoldings = {
+            log.commands[n].text for qid in log.unfoldings for n in log.quantifiers.get(qid, ())
+        }
         self._sessions: dict[_Kind, Session] = {}
         # A sixth of the questions repeat a recent one.
         self._refutes = lru_cache(_REMEMBERED)(self._check)
@@ -50,6 +55,10 @@ class Prover(ExitStack):
     def follows(self, context: Context, goal: Term) -> bool:
         """Whether `goal` follows with no counted quantifier."""
         return self._refutes(_Kind.GROUND, context, (_denial(goal),), _SMALL_BUDGET)
+
+    def follows_in_one_round(self, context: Context, goal: Term) -> bool:
+        """Whether it does with instances for the terms at hand, but none for the terms that those bring."""
+        return self._refutes(_Kind.SHALLOW, context, (_denial(goal),), _SMALL_BUDGET)
 
     def needed(self, context: Context, goal: Term, premises: Sequence[Term]) -> list[int] | None:
         """The positions of premises from which `goal` follows, or None if all of them do not suffice."""
@@ -69,10 +78,20 @@ class Prover(ExitStack):
             return shown if shown and not shown.leap else derivation
         return derivation
 
-    def shortest(self, context: Context, goal: Term, *, small: bool = False) -> Derivation | None:
-        """As `derive`, but an opaque proof may be a detour, and is tried without each quantifier."""
+    def shortest(
+        self, context: Context, goal: Term, *, small: bool = False, folded: bool = False
+    ) -> Derivation | None:
+        """As `derive`, but an opaque proof may be a detour, and is tried without each quantifier.
+
+        With `folded`, so may be one that unfolds a definition.
+        """
         best, weight = self._shallowest(context, goal, self._budget(small))
         banned: list[str] = []
+        if folded and best and best.unfolded:
+            for depth in dict.fromkeys((weight, _FREELY)):
+                if other := self._prove(context, goal, depth, _SMALL_BUDGET, (_UNFOLDINGS,)):
+                    best, weight, banned = other, depth, [_UNFOLDINGS]
+                    break
         tried: set[str] = set()
         while best and best.leap > OPAQUE_ABOVE and (untried := best.quantifiers - tried):
             tried.add(qid := min(untried))
@@ -105,10 +124,12 @@ class Prover(ExitStack):
             proved = self._check(kind, context, (_denial(goal),), budget)
         else:
             # One frame: Z3 saturates each, with no budget, before the next, and could loop here.
-            commands = (*filter(_counts, self._background), *context.commands, _denial(goal))
+            axioms = (text for text in self._background if _counts(text) or text in self._unfoldings)
+            axioms = (text for text in axioms if not (_UNFOLDINGS in banned and text in self._unfoldings))
+            commands = (*axioms, *context.commands, _denial(goal))
             weighted = tuple(_weighted(command, weight, banned) for command in commands)
             proved = self._session(kind).check((), weighted, budget).proved
-        return Derivation.read(self._session(kind).proof()) if proved else None
+        return Derivation.read(self._session(kind).proof(), self._query.log.unfoldings) if proved else None
 
     def _check(self, kind: _Kind, context: Context, own: tuple[str, ...], budget: int) -> bool:
         adapt = _ADAPTERS[kind]
@@ -117,7 +138,10 @@ class Prover(ExitStack):
 
     def _session(self, kind: _Kind) -> Session:
         if kind not in self._sessions:
-            adapted = list(map(_ADAPTERS[kind], self._background))
+            axioms = (
+                text for text in self._background if kind is _Kind.SHALLOW or text not in self._unfoldings
+            )
+            adapted = list(map(_ADAPTERS[kind], axioms))
             opened = self._solver.session(adapted, "unsat-cores" if kind is _Kind.GROUND else "proofs")
             self._sessions[kind] = self.enter_context(opened)
             self.callback(self._sessions.pop, kind)

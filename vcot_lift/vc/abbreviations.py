@@ -1,26 +1,48 @@
 """Fold definitions back up: a proof has `s.subrange(0, s.len() - 1)` for the author's `s.drop_last()`."""
 
+from collections.abc import Container
+
 from vcot_lift.encoding.boxes import Boxes
 from vcot_lift.encoding.definitions import definition
 from vcot_lift.encoding.log import Query
-from vcot_lift.encoding.symbols import has_syntax, is_spec_function
-from vcot_lift.smt.terms import Term, match, substitute, subterms
+from vcot_lift.encoding.quantifier_ids import defining
+from vcot_lift.encoding.relevance import background
+from vcot_lift.encoding.symbols import has_syntax, is_spec_function, item_name
+from vcot_lift.smt.terms import Term, match, rewrite, substitute, subterms
 
 _WORTHWHILE = 3  # how many more symbols the body must have than the call
 
 
 class Abbreviations:
-    """The spec functions that one query mentions."""
+    """The transparent spec functions that a query can unfold, and that its file has a word for."""
 
-    def __init__(self, query: Query, boxes: Boxes) -> None:
+    def __init__(self, query: Query, boxes: Boxes, words: Container[str]) -> None:
         self._by_head: dict[str, list[tuple[Term, Term]]] = {}
-        for symbol in dict.fromkeys(term.op for term in subterms(query.formula) if is_spec_function(term.op)):
-            if (axiom := definition(symbol, query.log)) and boxes.sort(axiom.body.args[0]) != "Bool":
+        log = query.log
+        mentioned = dict.fromkeys(term.op for term in subterms(query.formula) if is_spec_function(term.op))
+        in_use = {command.text for command in background(query)}
+        others = (
+            s
+            for s in log.declarations
+            if is_spec_function(s) and item_name(s) in words and s not in mentioned
+        )
+        for symbol in (*mentioned, *others):
+            stating = log.stating(qid := defining(symbol))
+            axiom = (
+                definition(symbol, log)
+                if stating and stating.text in in_use and qid not in log.unfoldings
+                else None
+            )
+            if axiom and boxes.sort(axiom.body.args[0]) != "Bool":
                 call, body = map(boxes.plain, axiom.body.args)
                 whole = call.args == axiom.variables and set(subterms(body)).issuperset(call.args)
                 longer = _size(body) >= _size(call) + _WORTHWHILE or not has_syntax(body)
                 if whole and longer and not body.quantified and body.args:
                     self._by_head.setdefault(body.op, []).append((call, body))
+        for pairs in self._by_head.values():  # terms are folded from the inside, so the bodies must be too
+            pairs[:] = [
+                (call, body.with_args(rewrite(arg, self.fold) for arg in body.args)) for call, body in pairs
+            ]
 
     def fold(self, term: Term) -> Term:
         for call, body in self._by_head.get(term.op, ()):

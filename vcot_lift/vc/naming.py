@@ -69,6 +69,7 @@ class Namer:
         self._log, self._abbreviations = point.body.query.log, abbreviations
         self._inner: dict[frozenset[Term], Namer] = {}
         self._named: dict[Term, _Named | None] = {}
+        self._own: dict[Term, _Named | None] = {}
         self._folded: dict[Term, Term] = {}
         self._best: dict[Term, _Named] = {}
         self._classes: Congruence | None = None
@@ -88,7 +89,7 @@ class Namer:
         plain = self._plain(term)
         for part in subterms(plain, descend=lambda part: part not in self._named):
             if part not in self._named:
-                own = self._compose(part, [self._named[arg] for arg in part.args])
+                own = self._own[part] = self._compose(part, self._operands(part))
                 best = self._best.get(classes.admit(part))
                 own, best = self._by_view(own), self._by_view(best)
                 handicap = _FAMILIAR if own and own.direct and part.op not in CASTS else 0
@@ -97,6 +98,17 @@ class Namer:
                 self._named[part] = own or self._otherwise(part)
         named = self._named[plain]
         return folded(named.term) if named and named.cost <= _LARGEST else None
+
+    def _operands(self, term: Term) -> list[_Named | None]:
+        """The sides of an equation that is known here keep their own words, or it would read `a == a`."""
+        named = [self._named[arg] for arg in term.args]
+        if (
+            term.op == "="
+            and self._classes
+            and self._classes.find(term.args[0]) is self._classes.find(term.args[1])
+        ):
+            return [self._own.get(arg) or other for arg, other in zip(term.args, named, strict=True)]
+        return named
 
     def _by_view(self, named: _Named | None) -> _Named | None:
         """A snapshot holds a vector's view, so an earlier length is the view's."""
@@ -138,7 +150,7 @@ class Namer:
         if len(parts) < len(args) or not self._point.body.can_write(term):
             return None
         cost = sum(part.cost for part in parts[: 1 if term.binder else None]) + (
-            term.op not in (CURRENT, PATTERN)
+            term.op not in (CURRENT, PATTERN) and not term.op.isdigit()
         )
         return _Named(cost, term.with_args(part.term for part in parts), all(part.direct for part in parts))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise, takewhile
 
-from vcot_lift.encoding.definitions import postcondition
+from vcot_lift.encoding.definitions import closure, postcondition
 from vcot_lift.encoding.log import Query
 from vcot_lift.encoding.lowering import Assume, Join, Obligation, Premise, Route, assumptions
 from vcot_lift.encoding.positions import Position
@@ -17,7 +17,9 @@ from vcot_lift.encoding.symbols import (
     base_name,
     has_numbered_impl,
     has_syntax,
+    is_closure,
     is_loop_state,
+    is_of_iterators,
     is_postcondition,
     is_spec_function,
     is_temporary,
@@ -105,6 +107,9 @@ class Body:
         """Whether the term's operator has a spelling here. A function or a field needs its declaration."""
         if not has_syntax(term):
             return False
+        if is_closure(term):
+            function = closure(term, self.query.log)
+            return function is not None and not any(map(is_of_iterators, subterms(function.body)))
         if found := member(term.op):
             return found.datatype == "tuple" or self.sst.datatype(found.datatype) is not None
         if not is_spec_function(term.op):
