@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +15,8 @@ from vcot_lift.lifting.result import FunctionLift
 from vcot_lift.solve.derivation import is_opaque
 from vcot_lift.vc.program import Program
 from vcot_lift.verus.syntax import Function
+
+_CODE = re.compile(r"^[ \t]*((?!//)\S)", re.MULTILINE)
 
 
 def records(
@@ -51,8 +54,8 @@ def records(
 def _lines(patch: FilePatch) -> Iterator[tuple[tuple[Function, int], int]]:
     line, counted = 1, 0
     for span, splice in patch.placed:
-        if splice.owner is not None:
-            start = span.end - len(splice.text.lstrip())
+        if splice.owner is not None and (code := _CODE.search(splice.text)):
+            start = span.start + code.start(1)
             line, counted = line + patch.text.count("\n", counted, start), start
             yield splice.owner, line
 

@@ -62,7 +62,7 @@ class Draft:
     def of(function: FunctionVc, chains: list[Chain]) -> Draft:
         while True:
             try:
-                entries, patch = write([part for chain in chains for part in chain.placed])
+                entries, patch = write(chains)
                 break
             except CannotWrite as failure:
                 chains = [

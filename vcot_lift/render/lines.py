@@ -12,7 +12,6 @@ from vcot_lift.render.expression import Unwritable
 from vcot_lift.render.printer import Printer
 from vcot_lift.smt.terms import Term, conjoin, mentions, split_implication
 
-_WIDTH = 88
 
 
 @dataclass(eq=False)
@@ -82,28 +81,18 @@ class Lines:
         yield Line(depth, "}", heading.owner)
 
     def _assertion(self, step: Step, depth: int) -> Iterator[Line]:
-        *first, last = (
-            self._forall(step.claim)
-            if isinstance(step, Forall)
-            else [f"assert({self._printer.formula(step.claim)})"]
-        )
+        claim = self._forall(step.claim) if isinstance(step, Forall) else f"assert({self._printer.formula(step.claim)})"
         ending = " by {" if step.body else " by {}" if isinstance(step, Forall) else ";"
-        last += ending + _comment(step)
-        entry = Entry(kind_of(step), " ".join([*first, last]), [step])
-        yield from (Line(depth, text, entry) for text in first)
-        yield Line(depth + bool(first), last, entry)
+        yield (heading := _heading(depth, claim + ending + _comment(step), step))
         if step.body:
             yield from self._steps(step.body, depth + 1)
-            yield Line(depth, "}", entry)
+            yield Line(depth, "}", heading.owner)
 
-    def _forall(self, claim: Term) -> list[str]:
+    def _forall(self, claim: Term) -> str:
         _, header, body = self._printer.bind(claim)
         premises, conclusion = split_implication(body)
-        if not premises:
-            return [f"assert forall{header} {self._printer.formula(conclusion)}"]
-        opening = f"assert forall{header} {self._printer.formula(conjoin(premises))}"
-        closing = f"implies {self._printer.formula(conclusion)}"
-        return [opening, closing] if len(opening + closing) > _WIDTH else [f"{opening} {closing}"]
+        supposed = f"{self._printer.formula(conjoin(premises))} implies " if premises else ""
+        return f"assert forall{header} {supposed}{self._printer.formula(conclusion)}"
 
 
 def _heading(depth: int, text: str, step: Step) -> Line:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import count
 from typing import NamedTuple
 
+from vcot_lift.encoding.checks import claim_of
+from vcot_lift.render.wrapping import wrapped
 from vcot_lift.argue.facts import Fact
 from vcot_lift.argue.query import Chain
 from vcot_lift.argue.steps import Call, Placed
@@ -28,14 +31,25 @@ from vcot_lift.verus.syntax.lexer import leaves
 _PIECES_OF_A_RAW_VALUE = 40
 
 
-def write(placed: Sequence[Placed]) -> tuple[list[Entry], FunctionPatch]:
+def write(chains: Sequence[Chain]) -> tuple[list[Entry], FunctionPatch]:
     """The patch's owners are positions of entries. Raises `CannotWrite` if a step has no spelling."""
-    if not placed:
+    parts = [(chain, part) for chain in chains for part in chain.placed]
+    if not parts:
         return [], FunctionPatch()
-    writer = _Writer(placed[0].point.body)
-    for part in placed:
-        writer.add(part)
+    writer, goals = _Writer(parts[0][1].point.body), Counter(part.point.gap for _, part in parts)
+    for chain, part in parts:
+        writer.add(part, _goal(chain, part.point.body) if goals[part.point.gap] > 1 else "")
     return writer.written()
+
+
+def _goal(chain: Chain, body: Body) -> str:
+    """What some steps are for, in the author's words."""
+    site, kind = body.site(chain.obligation), claim_of(chain.obligation.message)
+    at = site and (site.clause or site.at)
+    if not at or (start := body.offset(at)) is None:
+        return kind
+    text = " ".join(body.source.text[start : body.source.offset(*at.end)].partition("//")[0].split())
+    return f"{kind.partition(' ')[0] if site and site.clause else kind}: {text}"
 
 
 class _Snapshot(NamedTuple):
@@ -52,12 +66,12 @@ class _Writer:
         self._results: dict[Gap, str] = {}
         self._lemmas: dict[str, tuple[Lemma, Call]] = {}  # by statement, each with its first call
 
-    def add(self, placed: Placed) -> None:
+    def add(self, placed: Placed, goal: str) -> None:
         gap = placed.point.gap
         if gap not in self._writers:
             printer = self.printer(placed.point)
             self._writers[gap] = Lines(printer, partial(self._call, placed.point.body, printer))
-        self._steps.setdefault(gap, []).extend(self._writers[gap].block(placed.steps))
+        self._steps.setdefault(gap, []).extend([Line(0, f"// {goal}")] * bool(goal) + self._writers[gap].block(placed.steps))
 
     def written(self) -> tuple[list[Entry], FunctionPatch]:
         """A snapshot follows any steps at its gap, so that it stands next to the change that it guards."""
@@ -75,7 +89,7 @@ class _Writer:
             return numbers.setdefault(entry, len(numbers)) if entry else None
 
         patch = FunctionPatch(
-            tuple(Splice(at - start, at - start, text, number(entry)) for at, _, text, entry in splices),
+            tuple(Splice(at - start, at - start, self._fitted(text, at), number(entry)) for at, _, text, entry in splices),
             tuple(
                 lemma._replace(
                     lines=tuple(Line(*line[:2], number(line.owner or calls[call])) for line in lemma.lines)
@@ -84,6 +98,13 @@ class _Writer:
             ),
         )
         return list(numbers), patch
+
+    def _fitted(self, text: str, at: int) -> str:
+        """A splice that holds a line starts with the line break and the indent, unless the line has begun."""
+        line = text.lstrip()
+        lead = text[: len(text) - len(line)]
+        new_line = lead if "\n" in lead else f"{self._source.newline}{self._source.indent(at)}    "
+        return lead + new_line.join(wrapped(line, len(new_line.lstrip("\r\n").expandtabs(4))))
 
     def printer(self, point: Point) -> Printer:
         gap, function = point.gap, point.body.function
@@ -104,7 +125,9 @@ class _Writer:
             name = self._unused(text.wanted_name, [lemma.name for lemma, _ in self._lemmas.values()])
             first, *rest = text.statement
             lines = (Line(0, f"proof fn {name}{first.text}"), *rest, Line(0, "{"), *text.body, Line(0, "}"))
-            self._lemmas[statement] = Lemma(name, statement, lines), call
+            margin = len(self._source.indent(self._function.container or self._function.start))
+            fitted = (line._replace(text=part) for line in lines for part in wrapped(line.text, margin + 4 * line.depth))
+            self._lemmas[statement] = Lemma(name, statement, tuple(fitted)), call
         return f"{self._lemmas[statement][0].name}({text.arguments});"
 
     def _value(self, point: Point, term: Term) -> Expression | None:
@@ -167,7 +190,7 @@ def _printer(body: Body, lookup: Callable[[Term], Expression | None], taken: Col
 
 def _as_ghost(lines: list[Line], plain_rust: bool) -> list[Line]:
     """Assertions may stand in the executable code of `verus!`. Anything else needs a `proof` block."""
-    if not plain_rust and all(line.depth or line.text.startswith(("assert", "}")) for line in lines):
+    if not plain_rust and all(line.depth or line.text.startswith(("assert", "}", "//")) for line in lines):
         return lines
     opening = "proof! {" if plain_rust else "proof {"
     return [Line(0, opening), *(line._replace(depth=line.depth + 1) for line in lines), Line(0, "}")]
