@@ -14,7 +14,6 @@ from vcot_lift.argue.facts import (
     FLAG,
     Clause,
     Fact,
-    Reason,
     Wording,
     clauses_of,
     meaningful,
@@ -46,6 +45,7 @@ from vcot_lift.solve.derivation import Derivation
 from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.vc.naming import Namer
 from vcot_lift.vc.points import Point
+from vcot_lift.vc.reasons import Reason
 
 
 @dataclass(frozen=True, eq=False)

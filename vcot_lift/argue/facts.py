@@ -12,6 +12,7 @@ from vcot_lift.encoding.symbols import is_encoding
 from vcot_lift.smt.terms import Term, conjuncts, implies, split_implication, subterms
 from vcot_lift.solve.proof import Inference
 from vcot_lift.vc.points import Point
+from vcot_lift.vc.reasons import Reason
 
 FLAG = "holds?"
 OUT_OF_TIME = "the time ran out"
@@ -39,16 +40,6 @@ class Fate(NamedTuple):
 LIFTED = Fate(Status.LIFTED)
 RESTATED = Fate(Status.STATED, "what is being proved says it")
 NAMELESS = Fate(Status.MISSING, "it mentions a value that has no name here")
-
-
-@dataclass(frozen=True)
-class Reason:
-    """Where a quantifier comes from: an invariant, a precondition, a lemma and so on."""
-
-    kind: str
-    phrase: str  # completes "by ..."
-    item: str = ""  # the path of the lemma or function
-    line: int | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from itertools import count
 
 from vcot_lift.argue.evidence import Evidence
 from vcot_lift.argue.facts import Fact
-from vcot_lift.argue.reasons import reason_for
 from vcot_lift.argue.steps import Call, Placed, chosen_in, known_after
 from vcot_lift.encoding.boxes import Boxes
 from vcot_lift.encoding.definitions import postcondition
@@ -23,6 +22,7 @@ from vcot_lift.vc.abbreviations import Abbreviations
 from vcot_lift.vc.naming import Namer
 from vcot_lift.vc.points import Point
 from vcot_lift.vc.program import QueryVc
+from vcot_lift.vc.reasons import reason_for
 from vcot_lift.verus.syntax.gaps import Gap, Room, enclosing
 
 
@@ -32,7 +32,7 @@ class Knowledge:
         self.boxes = Boxes(vc.query.log, vc.query.constants)
         self.placed: list[Placed] = []
         self.lemmas: list[Call] = []
-        self._reason = partial(reason_for, vc.query.log, vc.body)
+        self._reason = partial(reason_for, vc)
         self._numbers = count()
         self._namers: dict[Point, Namer] = {}
 

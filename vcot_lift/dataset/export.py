@@ -20,12 +20,13 @@ from vcot_lift.dataset.choices import Form
 from vcot_lift.dataset.inputs import VerusSettings
 from vcot_lift.dataset.records import Record, records_file, verified_lifts
 from vcot_lift.dataset.workers import JobFailure, open_pool
+from vcot_lift.edit.removal import without
 from vcot_lift.errors import BadInput, ToolFailure
 from vcot_lift.files import mode_of
 from vcot_lift.outputs import Folder
 from vcot_lift.toolchain.run import TimedOut
 from vcot_lift.verus.syntax import Source, Span
-from vcot_lift.verus.syntax.hints import hints, without
+from vcot_lift.verus.syntax.hints import hints
 from vcot_lift.verus.syntax.lexer import tokenize
 
 FORMAT = 1

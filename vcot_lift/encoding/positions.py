@@ -28,6 +28,9 @@ class Position(NamedTuple):
     def holds(self, file: str, line: int, column: int) -> bool:
         return file == self.file and self.start <= (line, column) < self.end
 
+    def holds_start(self, other: "Position") -> bool:
+        return self.holds(other.file, *other.start)
+
 
 def position(span: str) -> Position | None:
     found = _SPAN.fullmatch(span.strip('"'))

@@ -82,6 +82,8 @@ def _key(query: Query, statement: Assume | Obligation) -> tuple[str, ...]:
         return ("branch",)
     if term.op == "fuel_bool" or (term.op == "exists" and "fuel_nat%" in repr(term)):
         return ("fuel",)
+    if term.op == "and" and term.args[0].op == "=" and term.args[0].args[0].op == "str%strslice_len":
+        return ("literal",)
     if is_postcondition(term):
         return ("ensures", _last_segment(term.op))
     if term.op == "=" and term.args[0].op in query.constants:
@@ -132,6 +134,8 @@ class Outline:
                 yield Site(("set", self._mention(target, at)), at)
             case ["Fuel", _, amount]:
                 yield from [Site(("fuel",), at)] * min(int(sexp.show(amount)), 2)
+            case ["RevealString", _]:
+                yield Site(("literal",), at)
             case ["AssertQuery", *_]:  # a query of its own, as an isolated loop is
                 self.inner[unquoted(span)] = list(self._sites(fields(statement)[":body"]))
             case ["Call", *_]:

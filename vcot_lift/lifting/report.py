@@ -12,7 +12,7 @@ from vcot_lift.edit.functions import FilePatch
 from vcot_lift.lifting.records import Assurance, ObligationRecord, StepRecord, Summary
 from vcot_lift.lifting.result import FunctionLift
 from vcot_lift.solve.derivation import is_opaque
-from vcot_lift.vc.program import Program
+from vcot_lift.vc.program import FunctionVc, Program
 from vcot_lift.verus.syntax import Function
 
 
@@ -80,7 +80,7 @@ def replayed_round(results: Sequence[FunctionLift]) -> Round:
     return Round("mechanical", completeness(unstated, covered), measured=False)
 
 
-def warnings(results: Sequence[FunctionLift]) -> list[str]:
+def warnings(results: Sequence[FunctionLift | FunctionVc]) -> list[str]:
     """One for each thing that we did not understand, or each bug of ours, with the functions affected."""
     affected: dict[str, list[str]] = {}
     for result in results:

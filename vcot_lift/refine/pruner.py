@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from vcot_lift.coverage.cover import places_of
+from vcot_lift.edit.removal import without
 from vcot_lift.lifting.records import Justification, Removal
 from vcot_lift.model.errors import UnreadableReply
 from vcot_lift.model.prompts import render
@@ -14,7 +15,6 @@ from vcot_lift.refine.assessor import Candidate
 from vcot_lift.refine.assignment import Assignment
 from vcot_lift.refine.versions import AddedStep, LiftedFile, numbered
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.syntax.hints import without
 
 _SINGLE_TRIALS = 12  # each is a run of Verus
 

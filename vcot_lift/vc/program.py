@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +17,8 @@ from vcot_lift.files import read_text
 from vcot_lift.toolchain.capture import Capture
 from vcot_lift.toolchain.run import Run
 from vcot_lift.vc.points import Body
-from vcot_lift.verus.syntax import Function, Source
+from vcot_lift.verus.syntax import Function, Item, Source, Span
+from vcot_lift.verus.syntax.items import all_items
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,10 @@ class QueryVc:
     @property
     def obligations(self) -> list[Obligation]:
         return [statement for statement in self.statements if isinstance(statement, Obligation)]
+
+    @cached_property
+    def given(self) -> list[Assume]:
+        return list(map(Assume, self.query.given))
 
     def locate(self, obligation: Obligation) -> Position:
         """Its invariant or postcondition if it has one, else its statement, else the query's place."""
@@ -49,8 +55,17 @@ class FunctionVc:
     warnings: tuple[str, ...]  # about what we do not understand in its logs
 
     @property
+    def path(self) -> str:
+        """Its name in Verus's logs."""
+        return self.queries[0].query.function
+
+    @cached_property
+    def obligations(self) -> list[Obligation]:
+        return [obligation for vc in self.queries for obligation in vc.obligations]
+
+    @property
     def module(self) -> str:
-        return next((vc.body.module for vc in self.queries if vc.body), self.name.rpartition("::")[0])
+        return next((vc.body.module for vc in self.queries if vc.body), self.path.rpartition("::")[0])
 
 
 class Program:
@@ -75,10 +90,19 @@ class Program:
 
     @cached_property
     def queries(self) -> dict[str, list[Query]]:
-        """By the name of their function, in the order in which Verus checked the functions."""
+        """By the name of their function, in the order in which Verus checked the functions.
+
+        Verus gives two traits' methods of one type the same name. The second is `crate#2::Type::method` here.
+        """
         grouped: dict[str, list[Query]] = {}
+        counts, namesakes = Counter(q.function for q in self.logs.queries), dict[str, list[object]]()
         for query in self.logs.queries:
-            grouped.setdefault(query.function, []).append(query)
+            syntax = self._function_of(query) if counts[query.function] > 1 else None
+            if syntax not in (seen := namesakes.setdefault(query.function, [None])):
+                seen.append(syntax)
+            number = seen.index(syntax)
+            name = query.function.replace("::", f"#{number}::", 1) if number > 1 else query.function
+            grouped.setdefault(name, []).append(query)
         return grouped
 
     def function(self, name: str) -> FunctionVc:
@@ -96,13 +120,41 @@ class Program:
 
     def definition(self, name: str) -> tuple[str, Function | None]:
         """Where a function that Verus checked stands, which is quicker to find than its conditions."""
-        places = [query.at for query in self.queries[name]]
-        for at in (at for at in places if at.file in self.capture.sources):
-            source = self.source(at.file)
-            function = source.function_at(source.offset(at.line, at.column))
-            if function and name.endswith(function.name.removeprefix("r#")):
-                return at.file, function
-        return places[0].file, None
+        found = [(query.at.file, self._function_of(query)) for query in self.queries[name]]
+        return max(found, key=lambda pair: pair[1] is not None)
+
+    def _function_of(self, query: Query) -> Function | None:
+        if not self.owns(query.at):
+            return None
+        source = self.source(query.at.file)
+        function = source.function_at(source.offset(*query.at.start))
+        return function if function and query.function.endswith(function.name.removeprefix("r#")) else None
+
+    def owns(self, at: Position | None) -> Position | None:
+        """The position, if it is in the crate and not in a library."""
+        return at if at and at.file in self.capture.sources else None
+
+    def position_of(self, file: str, span: Span) -> Position:
+        source = self.source(file)
+        first, last = source.line(span.start), source.line(span.end)
+        return Position(
+            file, first, span.start - source.offset(first, 0), last, span.end - source.offset(last, 0)
+        )
+
+    def text(self, at: Position) -> str:
+        """What stands there, on one line. A library's source is not at hand."""
+        if not self.owns(at):
+            return ""
+        source = self.source(at.file)
+        return " ".join(source.text[source.offset(*at.start) : source.offset(*at.end)].split())
+
+    def item_at(self, at: Position | None) -> Item | None:
+        """The innermost item of the crate that holds a position."""
+        if at is None or not self.owns(at):
+            return None
+        source = self.source(at.file)
+        offset = source.offset(*at.start)
+        return next((i for i in reversed([*all_items(source.items)]) if i.start <= offset < i.end), None)
 
     def _findings(self, name: str, syntax: Function | None, queries: tuple[QueryVc, ...]) -> Iterator[str]:
         for vc in queries:

@@ -1,4 +1,4 @@
-"""The author's hints: what in a function body is there only to help the proof, and the text without it."""
+"""The author's hints: what in a function body is there only to help the proof."""
 
 from __future__ import annotations
 
@@ -65,17 +65,8 @@ def is_trusted(item: Item) -> bool:
     return item.keyword == "assume_specification" or any(token.text in _TRUSTING for token in leaves(header))
 
 
-def without(source: Source, gone: Collection[Hint]) -> str:
-    """The text without these hints, and without any `invariant` or `proof { }` that they leave empty."""
-    text = source.text
-    for span, filler in reversed(cuts(source, gone)):
-        start, end = span if filler else _with_its_space(text, span)
-        text = text[:start] + filler + text[end:]
-    return text
-
-
 def cuts(source: Source, gone: Collection[Hint]) -> list[tuple[Span, str]]:
-    """The disjoint spans that `without` takes out, in order, each with the text that must stand in for it."""
+    """The disjoint spans that go with these hints, in order, each with the text that must stand in for it."""
     spans = {hint.span for hint in gone}
     found = [
         cut
@@ -151,16 +142,3 @@ def _vanishes(statement: Statement, gone: Collection[Span]) -> bool:
         return True
     inside = statement.blocks[0].statements if statement.kind == "proof" and statement.blocks else []
     return bool(inside) and all(_vanishes(inner, gone) for inner in inside)
-
-
-def _with_its_space(text: str, span: Span) -> Span:
-    """Whole lines if nothing else is on them. A comment stays, since only its author knows what it is for."""
-    start = text.rfind("\n", 0, span.start) + 1
-    before = text[start : span.start]
-    after = re.compile(r"[ \t]*(\r?\n)?").match(text, span.end)
-    assert after is not None
-    if not after[1]:
-        return Span(span.start, after.end())
-    if before.strip():
-        return Span(start + len(before.rstrip()), after.start(1))
-    return Span(start, after.end())
