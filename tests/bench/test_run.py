@@ -53,6 +53,13 @@ def test_answers_survive_a_smaller_run_and_another_model(run, tmp_path):
     assert len(rows(tmp_path)) == 3
 
 
+def test_a_higher_limit_asks_again_only_for_what_was_cut_off(run):
+    with ModelServer(reply(DONE), reply('{"', "max_tokens"), reply(DONE), reply(DONE)) as server:
+        assert run(server.settings(cache=False, max_tokens=100), jobs=1).unusable == 1
+        asked = run(server.settings(cache=False, max_tokens=200), jobs=1)
+    assert (asked.reused, asked.unusable) == (2, 0)
+
+
 class Batches(BaseHTTPRequestHandler):
     """A batch ends when it is asked about for the second time. The server's attributes are its faults."""
 

@@ -30,6 +30,7 @@ class Answer(JournalRow):
 
     model: str
     error: str = ""
+    max_tokens: int | None = None
 
 
 A = TypeVar("A", bound=Answer)
@@ -61,16 +62,19 @@ def ask_all(
     if batch and settings.budget:
         raise BadInput("a batch cannot be held to a token budget: drop one of the two")
     path, batches, needed = folder.path / journal_name, folder.path / f".{journal_name}.batches", set(wanted)
-    keys = {name: digest([name, p, settings.model, settings.max_tokens]) for name, p in prompts.items()}
+
+    def key_of(name: str, max_tokens: int | None = None) -> str:
+        return digest([name, prompts[name], settings.model, max_tokens or settings.max_tokens])
 
     def is_current(old: A) -> bool:
         if old.model != settings.model:
             raise BadInput(f"{path} holds the answers of {old.model}: choose another --output")
-        return old.id not in needed or keys[old.id] == old.key
+        # Another limit on its length could change only a reply that is unusable.
+        return old.id not in needed or old.key == key_of(old.id, None if old.error else old.max_tokens)
 
     with open_journal(folder, journal_name, row, is_current) as journal, Model(settings) as model:
-        names = {key: name for name, key in keys.items()}
-        left = {keys[name]: prompts[name] for name in wanted if name not in journal}
+        names = {key_of(name): name for name in prompts}
+        left = {key_of(name): prompts[name] for name in wanted if name not in journal}
         reused, failure = len(needed) - len(left), None
 
         def outcomes() -> _Outcomes:
@@ -86,8 +90,11 @@ def ask_all(
             if isinstance(reply, ModelError) and not isinstance(reply, UnreadableReply | TooLarge):
                 failure = failure or reply
             elif key in names and names[key] not in journal:
-                fields = {"error": str(reply)} if isinstance(reply, ModelError) else reply.model_dump()
-                journal.add(row(id=names[key], key=key, model=settings.model, **fields))
+                fields: dict[str, Any] = (
+                    {"error": str(reply)} if isinstance(reply, ModelError) else reply.model_dump()
+                )
+                fields |= {"model": settings.model, "max_tokens": settings.max_tokens}
+                journal.add(row(id=names[key], key=key, **fields))
                 left.pop(key, None)
                 progress(f"{len(needed) - len(left):,} of {len(needed):,} answered")
         if left:
