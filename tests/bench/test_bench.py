@@ -9,7 +9,7 @@ from program import cli
 import vcot_lift
 from vcot_lift.bench.completions import program_in, read_completions
 from vcot_lift.bench.holes import TaskText
-from vcot_lift.bench.marking import Attempt, Mark, Marking
+from vcot_lift.bench.marking import Mark, Marking, Submission
 from vcot_lift.bench.plot import check_plot, plot
 from vcot_lift.bench.scoring import Scores, summarise
 from vcot_lift.bench.tasks import cut_tasks, load_tasks, read_released
@@ -30,7 +30,7 @@ REWORDED = ZEROS.replace("v.len() <= i,", "i - v.len() >= 0,")
 
 
 def mark(verus, name, completion):
-    return Marking(VerusSettings.of(verus.path, (), None), {}).make(Attempt(TASKS[name], completion))
+    return Marking(VerusSettings.of(verus.path, (), None), {}).make(Submission(TASKS[name], completion))
 
 
 @pytest.fixture
@@ -207,7 +207,7 @@ def test_a_code_block_in_a_comment_is_not_the_answer():
 )
 def test_a_file_without_the_tasks_functions_does_not_compile(tmp_path, text):
     task = TASKS[EVERYTHING].model_copy(update={"verifies_empty": False})
-    found = Marking(VerusSettings.of(tmp_path / "no Verus is run", (), None), {}).make(Attempt(task, text))
+    found = Marking(VerusSettings.of(tmp_path / "no Verus is run", (), None), {}).make(Submission(task, text))
     assert (found.status, found.compiles, found.restored) == ("unverified", False, 0)
 
 

@@ -40,7 +40,7 @@ class Mark(StatusRow):
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Submission:
     task: Task
     completion: str
 
@@ -58,7 +58,7 @@ class Marking:
     def seconds(self) -> float:
         return self.verifier.timeout * _RUNS
 
-    def make(self, attempt: Attempt) -> Mark:
+    def make(self, attempt: Submission) -> Mark:
         task, text = attempt.task, attempt.completion
         verifier = replace(self.verifier, args=self.verifier.args or tuple(task.verus_args))
         holed = TaskText(task.text, task.reference)
@@ -80,7 +80,7 @@ class Marking:
             mark.facts_lost, mark.facts_restored = _facts(verifier, task, base, None if error else text)
         return mark
 
-    def failed(self, attempt: Attempt, failure: JobFailure) -> Mark:
+    def failed(self, attempt: Submission, failure: JobFailure) -> Mark:
         return Mark(id=attempt.name, status=failure.status, error=failure.error)
 
 

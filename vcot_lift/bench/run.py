@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from vcot_lift.bench.asking import Answer, Asked, ask_all
 from vcot_lift.bench.choices import Dimension
 from vcot_lift.bench.holes import MARKERS
-from vcot_lift.bench.marking import Attempt
+from vcot_lift.bench.marking import Submission
 from vcot_lift.bench.tasks import load_tasks, mode_of_tasks, select
 from vcot_lift.dataset.batch import Progress
 from vcot_lift.dataset.journal import read_rows
@@ -24,7 +24,7 @@ class Completed(BaseModel):
     completion: str = Field(description="The whole program, with every hole filled.")
 
 
-class Judgement(BaseModel):
+class JudgeReply(BaseModel, title="Judgement"):
     reason: str
     correct: bool
 
@@ -59,13 +59,13 @@ def run_bench(
 
 
 def judge(
-    folder: Folder, attempts: Iterable[Attempt], model: ModelSettings, progress: Progress
+    folder: Folder, attempts: Iterable[Submission], model: ModelSettings, progress: Progress
 ) -> dict[str, bool | None]:
     """Whether the model finds each completion correct, or None if it gave no verdict."""
     prompts = {
         a.name: render("bench_judge", task=a.task.text, reference=a.task.reference, completion=a.completion)
         for a in attempts
     }
-    ask_all(folder, _JUDGEMENTS, _JudgedRow, prompts, prompts, Judgement, model, progress)
+    ask_all(folder, _JUDGEMENTS, _JudgedRow, prompts, prompts, JudgeReply, model, progress)
     rows = (row for row in read_rows(folder.path / _JUDGEMENTS, _JudgedRow) if row.id in prompts)
     return {row.id: None if row.error else row.correct for row in rows}

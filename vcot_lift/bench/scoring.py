@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 from vcot_lift.bench.choices import Baseline, Dimension
 from vcot_lift.bench.completions import program_in, read_completions
 from vcot_lift.bench.holes import TaskText
-from vcot_lift.bench.marking import Attempt, Mark, Marking
+from vcot_lift.bench.marking import Mark, Marking, Submission
 from vcot_lift.bench.tasks import STRATA, Task, load_tasks, mode_of_tasks, select
 from vcot_lift.dataset.batch import Progress, update
 from vcot_lift.dataset.inputs import VerusSettings
@@ -95,7 +95,7 @@ def score_bench(
     answered = {name for name, text in texts.items() if text.strip()}
     # A task that may be vacuous is marked even if it has no completion, to find out.
     attempts = {
-        t.id: Attempt(t, texts[t.id]) for t in tasks if t.id in answered or t.verifies_empty is not False
+        t.id: Submission(t, texts[t.id]) for t in tasks if t.id in answered or t.verifies_empty is not False
     }
     verifier = VerusSettings.of(verus, verus_args, timeout)
     with nullcontext(output) if output else tempfile.TemporaryDirectory() as path:
