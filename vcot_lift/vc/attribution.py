@@ -46,7 +46,7 @@ class _Attribution:
         self._others: dict[tuple[OriginKind, Position, Origin | None], Origin] = {}
         self._locations: dict[Obligation, Location] = {}
         self._calls: list[tuple[Origin, str]] = []
-        self._near_invariants: list[Assume] = []
+        self._near_invariants: dict[Assume, QueryVc] = {}
         self._untraced: set[Origin] = set()
 
     def provenance(self) -> Provenance:
@@ -103,7 +103,7 @@ class _Attribution:
                     origin = origin or hint or Origin("call", at or whole)
                     self._calls.append((origin, self._resolved(path, at)))
                 elif site is None or site.clause:
-                    self._near_invariants.append(statement)
+                    self._near_invariants[statement] = vc
             if origin:
                 self._origins[statement] = origin
             previous = statement
@@ -114,13 +114,20 @@ class _Attribution:
         for obligation in self._locations:
             if (origin := self._origins.get(obligation)) and origin in checked:
                 checked[origin].add(wording(obligation.goal))
-        owners = {text: origin for origin, texts in checked.items() for text in texts}
-        for assumed in self._near_invariants if checked else ():
-            text, origin = wording(assumed.term), self._origins.get(assumed)
-            if text in owners and not (origin and text in checked.get(origin, ())):
-                self._origins[assumed] = owners[text]
-            elif origin and text not in owners:
-                self._untraced.add(origin)
+        placed: set[tuple[QueryVc, Origin, str]] = set()
+        for assumed, vc in reversed(self._near_invariants.items()) if checked else ():
+            text, sited = wording(assumed.term), self._origins.get(assumed)
+            if not (owners := [origin for origin, texts in checked.items() if text in texts]):
+                self._untraced.update([sited] if sited else ())
+                continue
+            owner = sited if sited in owners else owners[-1]
+            if owner.hint and (vc, owner, text) in placed:
+                # Just before, Verus may assume on its own that a field is unchanged, in the same words.
+                self._origins.pop(assumed, None)
+                self._untraced.update(owners if len(owners) > 1 else ())
+            else:
+                self._origins[assumed] = owner
+                placed.add((vc, owner, text))
         self._untraced |= checked.keys() - set(map(self._origins.get, self._near_invariants))
 
     def _resolved(self, path: str, at: Position | None) -> str:
