@@ -12,6 +12,7 @@ from vcot_lift.verus import gate
 from vcot_lift.verus.gate.refusal import Objection
 from vcot_lift.verus.gate.steps import check_lemma
 from vcot_lift.verus.gate.words import names_in, vocabulary
+from vcot_lift.edit.patch import Patch, Splice
 from vcot_lift.verus.syntax import Block, Function, Source, Span, Statement, walk
 from vcot_lift.verus.syntax.hints import cuts, hints_of
 from vcot_lift.verus.syntax.lexer import SyntaxFault, Token, leaves, tokenize
@@ -221,9 +222,7 @@ def _edits(source: Source, block: ProofBlock) -> Iterator[tuple[Span, str]]:
 
 
 def _spliced(text: str, edits: Iterable[tuple[Span, str]]) -> str:
-    for (start, end), new in sorted(edits, reverse=True):
-        text = text[:start] + new + text[end:]
-    return text
+    return Patch(text, (Splice(*span, new) for span, new in edits)).text
 
 
 def _signature(lemma: Function) -> list[Token]:

@@ -1,0 +1,1 @@
+"""Terms to values: deciding what Verus made of a specification, on concrete arguments."""
