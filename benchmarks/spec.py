@@ -16,12 +16,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from vcot_lift import processes, spec
+from vcot_lift.edit.patch import Patch, Splice
 from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
 from vcot_lift.spec import probes
-from vcot_lift.spec.edits import edited
-from vcot_lift.spec.target import Target, qualified_name, select
-from vcot_lift.spec.types import Collection, Datatype, Pointer
+from vcot_lift.spec.target import SpecTarget, qualified_name, select
+from vcot_lift.spec.types import Collection, Composite, Pointer
 from vcot_lift.spec.values import children, to_rust
 from vcot_lift.toolchain.find import require_verus
 from vcot_lift.toolchain.run import Crate, run_verus
@@ -48,7 +48,7 @@ def literal(type_, value):
         return f"String::from({to_rust(type_, value)})"
     if isinstance(type_, Collection):
         return f"{'vec!' * (type_.length is None)}[{members}]"
-    if isinstance(type_, Datatype):
+    if isinstance(type_, Composite):
         return f"{value.name}({members})" if members or not value.name else value.name
     return to_rust(type_, value)
 
@@ -65,8 +65,8 @@ def replays(path, result):
     pairs = [zip(target.outputs, values, strict=True) for values in (witness.output, witness.accepted)]
     real, other = (" && ".join(f"{v.name} == {literal(v.type, value)}" for v, value in row) for row in pairs)
     lines.append(f'assert!({real}); assert!(!({other})); println!("replayed");')
-    source = Source(probes.in_module(target, [witness.lemma]))
-    text = edited(source.text, [(f.start, f.end, "") for f in source.functions if f.name == "main"])
+    source = Source(probes.in_module(target, {"witness": witness.lemma}).text)
+    text = Patch(source.text, [Splice(f.start, f.end, "") for f in source.functions if f.name == "main"]).text
     with tempfile.TemporaryDirectory() as folder:
         args = [
             "--compile",
@@ -134,7 +134,7 @@ def infer(folder):
     for path, source, function, name in functions(folder):
         totals["functions"] += 1
         try:
-            with variant(path, Target(source, function), []) as unspecified:
+            with variant(path, SpecTarget(source, function), []) as unspecified:
                 result = spec.infer(unspecified, name)
         except BadInput as error:
             totals["not run"] += 1

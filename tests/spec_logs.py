@@ -7,11 +7,11 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
+from vcot_lift.encoding.call_graph import LOGS
 from vcot_lift.encoding.log import Log
-from vcot_lift.spec.dependencies import LOGS
 from vcot_lift.spec.engine import Engine
 from vcot_lift.spec.runner import Runner
-from vcot_lift.spec.target import Target, select
+from vcot_lift.spec.target import SpecTarget, select
 from vcot_lift.toolchain.diagnostics import Diagnostic, Span
 from vcot_lift.toolchain.find import require_verus
 from vcot_lift.toolchain.run import Crate, Run
@@ -95,7 +95,7 @@ def _store_translation(name, items, translate):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "program.rs").write_text(whole_program(items))
         runner = runner_of(path, Storing)
-        translate(Engine(runner, Target(runner.source, select(runner.source, "f")[0]), 0))
+        translate(Engine(runner, SpecTarget(runner.source, select(runner.source, "f")[0]), 0))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from spec_logs import whole_program
 
 from vcot_lift.spec.engine import Engine
 from vcot_lift.spec.runner import Runner
-from vcot_lift.spec.target import Target, select
+from vcot_lift.spec.target import SpecTarget, select
 from vcot_lift.toolchain.run import Crate
 from vcot_lift.verus.syntax import Source
 
@@ -22,7 +22,7 @@ def target_of():
 
     def read(items):
         source = Source(whole_program(items))
-        return Target(source, select(source, "f")[0])
+        return SpecTarget(source, select(source, "f")[0])
 
     return read
 

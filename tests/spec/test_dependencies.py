@@ -1,9 +1,9 @@
 import pytest
 from spec_logs import FIXTURES, doubts_run, stored_run
 
+from vcot_lift.edit.patch import Patch
 from vcot_lift.spec.dependencies import Dependencies, skipping
-from vcot_lift.spec.edits import edited
-from vcot_lift.spec.target import Target, select
+from vcot_lift.spec.target import SpecTarget, select
 from vcot_lift.verus.syntax import Source
 
 FAILING = "`failing` at doubts.rs:16 does not verify: postcondition not satisfied"
@@ -35,7 +35,7 @@ def dependencies(request):
 
 def test_whatever_is_failing_or_assumed_under_a_function_is_named(dependencies):
     source = Source((FIXTURES / "doubts.rs").read_text())
-    targets = {name: Target(source, select(source, name)[0]) for name in [*DOUBTS, "via_definition"]}
+    targets = {name: SpecTarget(source, select(source, name)[0]) for name in [*DOUBTS, "via_definition"]}
     assert {name: dependencies.doubts(targets[name]) for name in DOUBTS} == DOUBTS
     assert dependencies.doubts_about_definitions(targets["via_callee"]) == []
     assert dependencies.doubts_about_definitions(targets["via_definition"]) == [
@@ -46,4 +46,4 @@ def test_whatever_is_failing_or_assumed_under_a_function_is_named(dependencies):
 def test_only_proofs_that_verus_would_check_are_skipped():
     text = "verus! { %sfn a() {} spec fn b() {} #[verifier::external] fn c() {} axiom fn d(); } fn e() {}"
     source = Source(text % "")
-    assert edited(source.text, skipping(source.functions)) == text % "#[verifier::external_body] "
+    assert Patch(source.text, skipping(source.functions)).text == text % "#[verifier::external_body] "

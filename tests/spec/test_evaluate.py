@@ -1,9 +1,10 @@
 import pytest
 from spec_logs import DECISIONS, ITEMS, stored_log
 
+from vcot_lift.encoding.theory import Theory
+from vcot_lift.evaluate.evaluator import Evaluator
 from vcot_lift.spec import probes
 from vcot_lift.spec.engine import classify
-from vcot_lift.spec.evaluate import Evaluator
 
 INPUT = {"v": [3, -7, 3], "text": "hé", "m": {"Meters": [2]}, "o": {"None": []}}
 
@@ -19,7 +20,7 @@ def test_clauses_mean_what_they_mean_to_verus(engine_of):
 
 
 def test_clauses_are_decided_from_a_stored_log(target_of):
-    values, evaluator = target_of(ITEMS).inputs.from_json(INPUT), Evaluator(stored_log("clauses"))
+    values, evaluator = target_of(ITEMS).inputs.from_json(INPUT), Evaluator(Theory(stored_log("clauses")))
     answers = {
         clause: evaluator.predicate(f"vcot_proposed_{n}")(values) for n, clause in enumerate(DECISIONS)
     }

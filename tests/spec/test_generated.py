@@ -2,18 +2,18 @@
 
 import pytest
 
+from vcot_lift.evaluate.values import Variant
 from vcot_lift.spec import probes
 from vcot_lift.spec.harness import assembled, copy_of, is_allowed
 from vcot_lift.spec.mutants import Implementation, without_proof
-from vcot_lift.spec.target import Target, select
+from vcot_lift.spec.target import SpecTarget, select
 from vcot_lift.spec.tightness import TIGHT, TwoOutputs
 from vcot_lift.spec.types import Unsupported
-from vcot_lift.spec.values import Variant
 from vcot_lift.verus.syntax import Source
 
 
 def harness_of(target):
-    return assembled(target, {"0": copy_of(target, Implementation("", target.body), 0)})
+    return assembled(target, {"0": copy_of(target, Implementation("", target.body), 0)}).text
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_type_of_another_module_is_opened_to_our_code(target_of):
     opened = "pub(crate) mod b { pub struct S<'x>(pub(crate) u8, pub (u8, u8), pub(crate) &'x u8); }"
     assert target.inputs[0].type.rust == "crate::a::b::S<'static>"
     assert opened in harness_of(target)
-    assert opened in probes.in_module(target, [])
+    assert opened in probes.in_module(target, {}).text
 
 
 def test_a_type_is_found_by_its_path_and_its_fields_from_its_own_module(target_of):
@@ -105,7 +105,7 @@ def test_a_contract_in_an_attribute_is_not_passed_over_in_silence():
     source = Source("#[verus_spec(r => ensures r == 1)] fn f() -> u8 { 1 } fn g() {}")
     (function,) = select(source, None)
     with pytest.raises(Unsupported, match="verus_spec"):
-        Target(source, function)
+        SpecTarget(source, function)
 
 
 def test_code_that_is_named_like_a_proof_still_runs():

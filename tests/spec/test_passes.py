@@ -4,20 +4,21 @@ import pytest
 from model_server import ModelServer, reply
 from spec_logs import NEEDLE, stored_log
 
+from vcot_lift.evaluate.values import Variant
 from vcot_lift.model.client import Model
 from vcot_lift.solve.session import Solver
 from vcot_lift.spec import adversaries
 from vcot_lift.spec.engine import Condition, Contract, Engine, why_no_output
 from vcot_lift.spec.harness import Failure
 from vcot_lift.spec.mutants import Implementation
-from vcot_lift.spec.red_team import Findings, red_team
+from vcot_lift.spec.red_team import Offensive, red_team
 from vcot_lift.spec.scoring import Score, Tally, score_contract
 from vcot_lift.spec.solver_models import ModelSearch
-from vcot_lift.spec.strength import Witness, conclude, likely_witnesses
+from vcot_lift.spec.strength import Weakness, conclude, likely_witnesses
 from vcot_lift.spec.stressing import Stressed
 from vcot_lift.spec.suite import Adversary, Case, Suite
 from vcot_lift.spec.tightness import TwoOutputs
-from vcot_lift.spec.values import Variant, size
+from vcot_lift.spec.values import size
 from vcot_lift.toolchain.find import find_z3
 
 AT_LEAST = "fn f(n: u8) -> (r: u8) requires n < 9 ensures r >= n { n }"
@@ -84,7 +85,7 @@ def test_a_postcondition_is_weakened_one_clause_at_a_time():
     ],
 )
 def test_a_verdict_needs_its_proofs_and_no_contrary_one(has_witness, fixes_output, is_inhabited, verdict):
-    witness = Witness((), (0,), (1,), "", "") if has_witness else None
+    witness = Weakness((), (0,), (1,), "", "") if has_witness else None
     assert conclude(witness, fixes_output=fixes_output, is_inhabited=is_inhabited).verdict == verdict
 
 
@@ -120,5 +121,5 @@ def test_the_red_team_keeps_what_is_usable_and_attacks_again_if_nothing_is(targe
         Model(server.settings()) as model,
     ):
         found = red_team(Engine(None, target_of(AT_LEAST), 0), contract(at_least), model)
-    assert found == Findings([(4,)], {}, [Implementation("red team: too large", "{ 255 }")])
+    assert found == Offensive([(4,)], {}, [Implementation("red team: too large", "{ 255 }")])
     assert ["r >= n" in request.text for request in server.requests] == [True, False, False, True, True]

@@ -8,7 +8,7 @@ from vcot_lift import spec
 from vcot_lift.errors import BadInput
 from vcot_lift.spec.reduce import greedy_cover, reduced
 from vcot_lift.spec.suite import Adversary, Case, Suite, read_case, read_records, write_suites
-from vcot_lift.spec.target import Target, select
+from vcot_lift.spec.target import SpecTarget, select
 from vcot_lift.verus.syntax import Source
 
 RELEASED = Path(__file__).parents[2] / "fixtures" / "released" / "spec"
@@ -60,7 +60,7 @@ def test_another_format_is_refused(tmp_path, text):
 
 def test_a_released_suite_opens_whole():
     source = Source((RELEASED / "program.rs").read_text())
-    target = Target(source, select(source, "close")[0])
+    target = SpecTarget(source, select(source, "close")[0])
     _, about, *written = map(json.loads, (RELEASED / "suite.jsonl").read_text().splitlines())
     cases = [read_case(target, record) for record in read_records(RELEASED / "suite.jsonl")["close"]]
     assert json.loads(json.dumps(list(Suite(target, cases, about["mutants"]).records()))) == [about, *written]

@@ -4,11 +4,11 @@ from itertools import product
 
 import pytest
 
+from vcot_lift.evaluate.values import Variant
 from vcot_lift.spec import templates
 from vcot_lift.spec.operands import Grammar
 from vcot_lift.spec.search import Examples, Feedback, History, Turn
 from vcot_lift.spec.suite import Case
-from vcot_lift.spec.values import Variant
 
 LISTS = [(), (4,), (1, 9), (7, 2, 5), (3, 3, 8, 6)]
 NONE = Variant("None", ())

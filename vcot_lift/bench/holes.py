@@ -1,18 +1,18 @@
 """The paper's semantic blocks, and a program with holes in place of some of them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
 from vcot_lift.dataset.stats import is_ghost
+from vcot_lift.edit.patch import Patch, Splice
 from vcot_lift.verus import gate
 from vcot_lift.verus.gate.refusal import Objection
 from vcot_lift.verus.gate.steps import check_lemma
 from vcot_lift.verus.gate.words import names_in, vocabulary
-from vcot_lift.edit.patch import Patch, Splice
 from vcot_lift.verus.syntax import Block, Function, Source, Span, Statement, walk
 from vcot_lift.verus.syntax.hints import cuts, hints_of
 from vcot_lift.verus.syntax.lexer import SyntaxFault, Token, leaves, tokenize
@@ -68,7 +68,7 @@ def with_dependents(source: Source, chosen: list[ProofBlock], every: list[ProofB
 def with_holes(source: Source, blocks: Sequence[ProofBlock], *, without_ghosts: bool = False) -> str:
     """The text with the released benchmark's markers in place of `blocks`."""
     edits = [edit for block in blocks for edit in _edits(source, block)]
-    return _spliced(source.text, [*edits, *(_unused_ghosts(source, blocks) if without_ghosts else ())])
+    return Patch(source.text, [*edits, *(_unused_ghosts(source, blocks) if without_ghosts else ())]).text
 
 
 class TaskText:
@@ -94,8 +94,8 @@ class TaskText:
             if len(loop.clauses) < len(own.clauses):
                 body = loop.blocks[-1].start
                 clauses = reference.text[own.clauses[0].start : own.blocks[-1].start]
-                edits.append((Span(loop.clauses[0].start if loop.clauses else body, body), clauses))
-        return _spliced(empty.text, edits)
+                edits.append(Splice(loop.clauses[0].start if loop.clauses else body, body, clauses))
+        return Patch(empty.text, edits).text
 
     def check_tokens(self, completion: str) -> gate.Refusal | None:
         """The first half of the gate. A bare lemma may gain any contract that a new lemma could have."""
@@ -109,10 +109,8 @@ class TaskText:
             return gate.Refusal(fault.line, fault.reason)
 
     def _with_contracts(self, contracts: dict[str, str]) -> str:
-        ends = self._bare.items()
-        return _spliced(
-            self._text, [(Span(end, end), f" {contracts.get(name, '')}{{}}") for name, end in ends]
-        )
+        ends = (Splice(end, end, f" {contracts.get(name, '')}{{}}") for name, end in self._bare.items())
+        return Patch(self._text, ends).text
 
 
 def _loops(source: Source) -> Iterator[Statement]:
@@ -170,7 +168,7 @@ def _helpers(source: Source) -> set[str]:
     return found
 
 
-def _unused_ghosts(source: Source, blocks: Sequence[ProofBlock]) -> Iterator[tuple[Span, str]]:
+def _unused_ghosts(source: Source, blocks: Sequence[ProofBlock]) -> Iterator[Splice]:
     """Cuts of each `let ghost` that only `blocks` use."""
     text, gone = source.text, [span for block in blocks if block.kind != "invariant" for span in block.spans]
     for function in {block.function for block in blocks if block.kind == "assertion"}:
@@ -185,7 +183,7 @@ def _unused_ghosts(source: Source, blocks: Sequence[ProofBlock]) -> Iterator[tup
                 gone.append(span)
                 start, rest = text.rfind("\n", 0, let.start) + 1, _REST_OF_LINE.match(text, let.end)
                 is_alone = rest and rest[1] and not text[start : let.start].strip()
-                yield (Span(start, rest.end(1)) if rest and is_alone else span), ""
+                yield Splice(start, rest.end(1), "") if rest and is_alone else Splice(*span, "")
 
 
 def _refuse_as_helper(lemma: Function, home: Source, original: Source) -> gate.Refusal | None:
@@ -201,28 +199,24 @@ def _may_go(source: Source, blocks: Sequence[ProofBlock]) -> bool:
     return not gate.check_removal(source, Source(holed), (s for block in blocks for s in block.spans))
 
 
-def _edits(source: Source, block: ProofBlock) -> Iterator[tuple[Span, str]]:
+def _edits(source: Source, block: ProofBlock) -> Iterator[Splice]:
     text, function, marker = source.text, block.function, MARKERS[block.kind]
 
     def new_line(offset: int) -> str:
         return source.newline + source.indent(offset)
 
     if block.kind == "lemma":
-        yield Span(function.start, function.start), marker + new_line(function.start)
+        yield Splice(function.start, function.start, marker + new_line(function.start))
         if block.with_contract:
-            yield Span(_signature(function)[-1].end, function.end), ""
+            yield Splice(_signature(function)[-1].end, function.end, "")
         else:
-            yield block.spans[0], new_line(function.start)
+            yield Splice(*block.spans[0], new_line(function.start))
         return
     for start, end in block.spans:
         # A comment after the last step would give it away.
         rest = _REST_OF_LINE.match(text, end)
         assert rest is not None
-        yield Span(start, rest.end()), marker + ("" if rest[1] else new_line(start))
-
-
-def _spliced(text: str, edits: Iterable[tuple[Span, str]]) -> str:
-    return Patch(text, (Splice(*span, new) for span, new in edits)).text
+        yield Splice(start, rest.end(), marker + ("" if rest[1] else new_line(start)))
 
 
 def _signature(lemma: Function) -> list[Token]:

@@ -1,9 +1,11 @@
 """A task without any of the proof that it still has, so that a completion may prove it in its own way."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from vcot_lift.bench.holes import LIFTED_STEP
 from vcot_lift.dataset.stats import is_ghost
+from vcot_lift.edit.patch import Patch, Splice
 from vcot_lift.verus import gate
 from vcot_lift.verus.gate.words import names_in
 from vcot_lift.verus.syntax import Block, Function, Source, Span, Statement, walk
@@ -18,12 +20,11 @@ def skeleton(task: Source, helpers: set[str], completion: str) -> str:
     kept = " ".join(token.text for token in tokenize(completion))
 
     def cut(text: str, cuts: Sequence[_Cut]) -> str:
-        blanked = list(text)
-        for start, end in (span for spans in cuts for span in spans):
-            blanked[start:end] = (c if c == "\n" else " " for c in text[start:end])
+        spans = (span for spans in cuts for span in spans)
+        blanked = Patch(text, (Splice(*s, re.sub(".", " ", text[s.start : s.end])) for s in spans)).text
         try:
-            if not cuts or not gate.check_tokens(Source("".join(blanked)), task):
-                return "".join(blanked)
+            if not cuts or not gate.check_tokens(Source(blanked), task):
+                return blanked
         except SyntaxFault:
             pass
         half = len(cuts) // 2  # The later half goes first, since a `let` stays while it is used.

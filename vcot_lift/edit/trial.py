@@ -26,6 +26,7 @@ class Objection:
     line: str = ""  # the text of that line
     rendered: str = ""  # in Verus's own words
     is_warning: bool = False
+    message: str = ""  # the first line of those words, without the level
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,8 @@ def trial(folder: Path, source: Callable[[str], Source], patches: Mapping[str, P
             warns = said.level == "warning"
             spans = said.primary_first[:1] if warns else said.primary_first
             places: list[tuple[str, int, int | None]] = [(s.file, s.line, s.column) for s in spans]
-            found = objection(
-                f"Verus reports: {said.message}", places, rendered=said.rendered, is_warning=warns
-            )
+            words = {"rendered": said.rendered, "message": said.message}
+            found = objection(f"Verus reports: {said.message}", places, is_warning=warns, **words)
             if found.owners or not warns:
                 yield found
 

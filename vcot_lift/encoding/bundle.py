@@ -12,6 +12,11 @@ from vcot_lift.errors import BadInput
 _SMT, _SST = ".smt2", "-sst.vir"
 
 
+def log_of_module(texts: Mapping[str, str], module: str) -> Log | None:
+    """The SMT log of the module whose path ends in this name, if Verus had something to prove there."""
+    return next((Log(name, text) for name, text in texts.items() if name.endswith(module + _SMT)), None)
+
+
 class Logs:
     def __init__(self, texts: Mapping[str, str], verus_version: str, verified: int) -> None:
         """`verified` is how many queries Verus says that it verified."""

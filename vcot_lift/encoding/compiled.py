@@ -14,6 +14,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal
 
+from vcot_lift.encoding.positions import Position, position
 from vcot_lift.errors import BadInput
 from vcot_lift.smt.sexp import expecting
 
@@ -95,6 +96,37 @@ class Function:
     def is_trusted(self) -> bool:
         """Whether this run took some of it on faith. A library's proofs come without their bodies."""
         return self._fields[":body"] == "None" or any(act.kind == "assumption" for act in self.acts)
+
+    @cached_property
+    @_reading
+    def places(self) -> list[Position]:
+        """Its signature, then its body. Empty for one of vstd's, or one that Verus made up."""
+        signature = position(self._text.split('"', 2)[1])
+        if signature is None or re.search(r":owning_module\s+vstd::", self._text):
+            return []
+        body = self._fields[":body"]
+        return [signature, *filter(None, [None if body == "None" else position(body[1])])]
+
+    @property
+    @_reading
+    def is_axiom(self) -> bool:
+        """Whether it has a contract that Verus does not check."""
+        is_external = self._fields[":proxy"] != "None" or re.search(r":is_external_body\s+true", self._text)
+        return bool(is_external) and self.mode != "spec"
+
+    @property
+    @_reading
+    def is_recursive_spec(self) -> bool:
+        return self.mode == "spec" and bool(self._fields[":decrease"])
+
+    @property
+    @_reading
+    def implements_trait(self) -> bool:
+        return "TraitMethodImpl" in self._fields[":kind"]
+
+    @property
+    def mentions_dyn(self) -> bool:
+        return re.search(r"Typ\s+Dyn\b", self._text) is not None
 
     @cached_property
     def contract(self) -> str:

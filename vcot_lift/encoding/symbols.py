@@ -55,6 +55,10 @@ def is_parameter(symbol: str) -> bool:
     return symbol.endswith("!")
 
 
+def parameter(name: str) -> str:
+    return f"{name}!"
+
+
 def is_reassigned_or_local(constant: str) -> bool:
     return bool(version(constant)) or "!" not in constant
 

@@ -59,9 +59,9 @@ class Equation(NamedTuple):
 
 
 class DatatypeOp(NamedTuple):
-    """A variant's constructor, its test, or the accessor of the field at `position`. A tuple's has no name."""
+    """A variant's constructor, its test, or the accessor of the field at `position`."""
 
-    variant: str
+    variant: str  # empty for a tuple
     is_test: bool
     position: int | None
 
@@ -80,7 +80,7 @@ class Theory:
         return any(re.search("[.!]rec%", name) for name in self._log.declarations if "vstd!" not in name)
 
     def spec_function(self, name: str) -> tuple[str, int]:
-        """The symbol and arity of the function of that name. Verus gives a dummy parameter to one with none."""
+        """Its symbol and arity. Verus gives a dummy parameter to a function that has none."""
         symbol = next(symbol for symbol in self._log.declarations if symbol.endswith(f".{name}.?"))
         return symbol, len(self._parameters(symbol))
 

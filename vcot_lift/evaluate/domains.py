@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from vcot_lift.smt.terms import Term, conjuncts, mentions, split_implication
 from vcot_lift.encoding.theory import Op
+from vcot_lift.smt.terms import Term, conjuncts, mentions, split_implication
 
 MAX_RANGE = 10_000
 _SAMPLE = 12

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+from vcot_lift.evaluate.values import Values
 from vcot_lift.spec.engine import Condition, Contract, Engine
 from vcot_lift.spec.generate import near_outputs
 from vcot_lift.spec.harness import Failure, Outcome
 from vcot_lift.spec.suite import Adversary, Case
-from vcot_lift.spec.values import Values
 
 OWN = "the postcondition"
 _NEIGHBOURS = 24

@@ -15,10 +15,10 @@ from vcot_lift.spec.engine import Engine
 from vcot_lift.spec.inference import THRESHOLD, TURNS, Inferred, infer_function
 from vcot_lift.spec.runner import Runner
 from vcot_lift.spec.scoring import Score, score_function
-from vcot_lift.spec.strength import Judgement, Strength
+from vcot_lift.spec.strength import Ruling, Strength
 from vcot_lift.spec.stressing import Stressed, stress_function
 from vcot_lift.spec.suite import read_case, read_records
-from vcot_lift.spec.target import Target, first_line, qualified_name, select
+from vcot_lift.spec.target import SpecTarget, first_line, qualified_name, select
 from vcot_lift.spec.types import Unsupported
 from vcot_lift.toolchain.find import require_verus
 from vcot_lift.toolchain.run import Crate
@@ -52,10 +52,10 @@ def stress(
         for selected in select(source, function):
             progress(name := qualified_name(source, selected))
             try:
-                results.append(stress_function(Engine(runner, Target(source, selected), seed), client))
+                results.append(stress_function(Engine(runner, SpecTarget(source, selected), seed), client))
             except Unsupported as reason:
                 results.append(
-                    Stressed(name, first_line(source, selected), Judgement(Strength.UNKNOWN, str(reason)))
+                    Stressed(name, first_line(source, selected), Ruling(Strength.UNKNOWN, str(reason)))
                 )
     return results
 
@@ -80,7 +80,7 @@ def score(
     runner = _runner(path, verus, verus_args, timeout)
     scores = []
     for name in [function] if function else records:
-        target = Target(runner.source, select(runner.source, name)[0])
+        target = SpecTarget(runner.source, select(runner.source, name)[0])
         if (own := records.get(name) or records.get(target.name)) is None:
             raise BadInput(f"{suite} has no cases for `{name}`")
         cases = [read_case(target, record) for record in own]
@@ -107,7 +107,7 @@ def infer(
     """
     runner = _runner(path, verus, verus_args, timeout)
     try:
-        target = Target(runner.source, select(runner.source, function)[0])
+        target = SpecTarget(runner.source, select(runner.source, function)[0])
         with _opened(model) as client:
             return infer_function(Engine(runner, target, seed), client, threshold, turns)
     except Unsupported as reason:

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from random import Random
 
+from vcot_lift.encoding.bundle import log_of_module
 from vcot_lift.encoding.log import Log
+from vcot_lift.encoding.theory import Theory
+from vcot_lift.evaluate.evaluator import Evaluator, Predicate, all_hold
+from vcot_lift.evaluate.values import Values
 from vcot_lift.solve.session import Solver
 from vcot_lift.spec import probes
-from vcot_lift.spec.evaluate import Evaluator, Predicate, all_hold
 from vcot_lift.spec.generate import Generator, constants, smallest
 from vcot_lift.spec.harness import Harness, Outcome
 from vcot_lift.spec.mutants import Implementation
-from vcot_lift.spec.runner import Additions, Attempt, Runner
+from vcot_lift.spec.runner import Additions, ProbeRun, Runner
 from vcot_lift.spec.solver_models import ModelSearch
 from vcot_lift.spec.subset import objection
 from vcot_lift.spec.suite import Case
-from vcot_lift.spec.target import Target
+from vcot_lift.spec.target import SpecTarget
 from vcot_lift.spec.tightness import TIGHT, TwoOutputs
 from vcot_lift.spec.types import Unsupported
-from vcot_lift.spec.values import Values, size
+from vcot_lift.spec.values import size
 from vcot_lift.toolchain.find import find_z3
 from vcot_lift.verus.syntax.cursor import Cursor
 from vcot_lift.verus.syntax.lexer import SyntaxFault, token_tree
@@ -57,32 +61,25 @@ class Contract:
 class Engine:
     """All that it does is decided by `seed`."""
 
-    def __init__(self, runner: Runner, target: Target, seed: int) -> None:
+    def __init__(self, runner: Runner, target: SpecTarget, seed: int) -> None:
         self.runner = runner
         self.target = target
         self.random = Random(f"{seed} {target.name}")
         self.generator = Generator(self.random, constants(target))
 
-    def ask(self, additions: Additions, *, logs: Sequence[str] = ()) -> Attempt:
+    def ask(self, additions: Additions, *, logs: Sequence[str] = ()) -> ProbeRun:
         """Verify only `additions`, beside the function."""
         module = "::".join([*self.target.function.module, probes.MODULE])
         args = ["--no-lifetime", f"--verify-only-module={module}"]
-        return self.runner.attempt(
-            additions, lambda kept: probes.in_module(self.target, [*kept.values()]), args, logs
-        )
+        return self.runner.attempt(additions, partial(probes.in_module, self.target), args, logs)
 
-    def _translate(self, additions: Additions) -> tuple[Attempt, Log]:
+    def _translate(self, additions: Additions) -> tuple[ProbeRun, Log]:
         # Verus logs only a module that has something to prove, and only the bodies that it may reveal.
         start = probes.lemma("vcot_start", [], [], [], probes.revelations(self.target))
         attempt = self.ask({**additions, "vcot_start": start}, logs=["smt"])
-        logs = [
-            Log(name, text)
-            for name, text in attempt.run.logs.items()
-            if name.endswith(f"{probes.MODULE}.smt2")
-        ]
-        if not logs:
+        if (log := log_of_module(attempt.run.logs, probes.MODULE)) is None:
             raise Unsupported("Verus did not translate its clauses; check the arguments after `--`")
-        return attempt, logs[0]
+        return attempt, log
 
     def contract(self, *, with_post: bool = True) -> Contract:
         """Translate the function's clauses and put the solver's questions, in one Verus run."""
@@ -98,12 +95,9 @@ class Engine:
             raise Unsupported(f"a clause cannot stand apart from its function: {reasons[0]}")
         with Solver(find_z3(self.runner.verus), self.runner.deadline) as solver:
             suggestions = search.suggestions(log, solver)
-        evaluator = Evaluator(log)
-        is_recursive = any(
-            ".rec%" in name or "!rec%" in name for name in log.declarations if "vstd!" not in name
-        )
+        evaluator = Evaluator(theory := Theory(log))
         requires, ensures = (Condition([*map(evaluator.predicate, names)]) for names in (pre, post))
-        return Contract(requires, ensures, TIGHT in attempt.proved, suggestions, is_recursive)
+        return Contract(requires, ensures, TIGHT in attempt.proved, suggestions, theory.has_own_recursion)
 
     def postconditions(self, clauses: Iterable[str]) -> dict[str, Predicate | str]:
         """For each clause that someone proposed, how to decide it, or else what is wrong with it."""
@@ -112,7 +106,7 @@ class Engine:
         if readable := [clause for clause, fault in faults.items() if not fault]:
             additions = self._definitions("vcot_proposed", readable, post=True)
             attempt, log = self._translate(additions)
-            evaluator = Evaluator(log)
+            evaluator = Evaluator(Theory(log))
             for clause, name in zip(readable, additions, strict=True):
                 results[clause] = attempt.refused.get(name) or evaluator.predicate(name)
         return results

@@ -7,9 +7,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
-from vcot_lift.spec.target import Target, Variables
-from vcot_lift.spec.types import BOOL, CHAR, Collection, Datatype, Scalar, Type, Unsupported, bare, is_integer
-from vcot_lift.spec.values import Value, Values, Variant, children, fits
+from vcot_lift.evaluate.values import Value, Values, Variant
+from vcot_lift.spec.target import Formals, SpecTarget
+from vcot_lift.spec.types import (
+    BOOL,
+    CHAR,
+    Collection,
+    Composite,
+    Scalar,
+    Unsupported,
+    ValueType,
+    bare,
+    is_integer,
+)
+from vcot_lift.spec.values import children, fits
 from vcot_lift.verus.syntax.lexer import Token, leaves
 
 _LONGEST = 64
@@ -27,7 +38,7 @@ def literal_values(token: Token) -> list[int]:
     return []
 
 
-def constants(target: Target) -> list[int]:
+def constants(target: SpecTarget) -> list[int]:
     """The literals of the function and of the file's other verified items, its own first."""
     others = [function for function in target.source.functions if function.mode != "proof"]
     items = [target.function, *others, *(m for item in target.source.items for m in item.members or ())]
@@ -35,7 +46,7 @@ def constants(target: Target) -> list[int]:
     return list(dict.fromkeys(value for token in tokens for value in literal_values(token)))
 
 
-def smallest(type_: Type, visiting: frozenset[Datatype] = frozenset()) -> Value:
+def smallest(type_: ValueType, visiting: frozenset[Composite] = frozenset()) -> Value:
     match type_ := bare(type_):
         case Scalar():
             return False if type_ == BOOL else ord("a") if type_ == CHAR else 0
@@ -49,7 +60,7 @@ def smallest(type_: Type, visiting: frozenset[Datatype] = frozenset()) -> Value:
     raise Unsupported(f"`{type_.name}` has no finite value")
 
 
-def neighbours(type_: Type, value: Value) -> Iterator[Value]:
+def neighbours(type_: ValueType, value: Value) -> Iterator[Value]:
     """The values that are one small edit away."""
     match type_ := bare(type_):
         case Scalar() if type_ == BOOL:
@@ -61,7 +72,7 @@ def neighbours(type_: Type, value: Value) -> Iterator[Value]:
             yield from (edit for edit in (edits if length is None else []) if edit != value)
             yield from [value[::-1]] * (value[::-1] != value)
             yield from _with_one_changed([element] * len(value), value)
-        case Datatype(variants=variants):
+        case Composite(variants=variants):
             for name, fields in variants.items():
                 if name == value.name:
                     yield from (
@@ -71,12 +82,12 @@ def neighbours(type_: Type, value: Value) -> Iterator[Value]:
                     yield Variant(name, tuple(map(smallest, fields.values())))
 
 
-def _with_one_changed(types: Sequence[Type], values: Values) -> Iterator[Values]:
+def _with_one_changed(types: Sequence[ValueType], values: Values) -> Iterator[Values]:
     for position, type_ in enumerate(types):
         yield from (_replaced(values, position, near) for near in neighbours(type_, values[position]))
 
 
-def near_outputs(outputs: Variables, values: Values) -> Iterator[Values]:
+def near_outputs(outputs: Formals, values: Values) -> Iterator[Values]:
     return _with_one_changed([variable.type for variable in outputs], values)
 
 
@@ -90,9 +101,9 @@ class Generator:
     def __init__(self, random: Random, constants: Iterable[int]) -> None:
         self.random = random
         self._constants = [constant + step for constant in constants for step in (0, 0, -1, 1)] or [0]
-        self._ingredients: dict[Type, list[Value]] = defaultdict(list)
+        self._ingredients: dict[ValueType, list[Value]] = defaultdict(list)
 
-    def learn(self, variables: Variables, values: Values) -> None:
+    def learn(self, variables: Formals, values: Values) -> None:
         """Let later mutations reuse these values and their members."""
         pending = [(variable.type, value) for variable, value in zip(variables, values, strict=True)]
         while pending:
@@ -100,13 +111,13 @@ class Generator:
             self._ingredients[bare(type_)].append(value)
             pending += children(type_, value)
 
-    def seed(self, variables: Variables) -> Values:
+    def seed(self, variables: Formals) -> Values:
         """Fresh inputs. Lengths and integers often agree, because preconditions often ask for that."""
         common = self.random.choice([0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 8, self.random.choice(self._constants)])
         common = common if 0 <= common <= _LONGEST else 7
         return tuple(self._seed(bare(variable.type), common) for variable in variables)
 
-    def _seed(self, type_: Type, common: int) -> Value:
+    def _seed(self, type_: ValueType, common: int) -> Value:
         draw = self.random.random()
         if isinstance(type_, Collection) and draw < 0.85:
             return self._collection(type_, common if draw < 0.65 else 1, depth=0)
@@ -114,7 +125,7 @@ class Generator:
             return common if draw < 0.35 else self.random.randint(0, common)
         return self.value(type_)
 
-    def value(self, type_: Type, depth: int = 0) -> Value:
+    def value(self, type_: ValueType, depth: int = 0) -> Value:
         if depth > _DEEPEST:
             return smallest(type_)
         match type_ := bare(type_):
@@ -145,17 +156,17 @@ class Generator:
         draw = self.random.random()
         return tuple(sorted(elements) if draw < 0.2 else elements[:1] * length if draw < 0.3 else elements)
 
-    def mutate_one(self, variables: Variables, values: Values) -> Values:
+    def mutate_one(self, variables: Formals, values: Values) -> Values:
         """`values` with one of them mutated."""
         return self._mutate_member([variable.type for variable in variables], values)
 
-    def _mutate_member(self, types: Sequence[Type], values: Values) -> Values:
+    def _mutate_member(self, types: Sequence[ValueType], values: Values) -> Values:
         if not values:
             return values
         position = self.random.randrange(len(values))
         return _replaced(values, position, self.mutate(types[position], values[position]))
 
-    def mutate(self, type_: Type, value: Value) -> Value:
+    def mutate(self, type_: ValueType, value: Value) -> Value:
         type_, draw = bare(type_), self.random.random()
         if draw < 0.15 and self._ingredients[type_]:
             return self.random.choice(self._ingredients[type_])

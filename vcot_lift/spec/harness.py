@@ -11,13 +11,14 @@ from importlib.resources import files
 from pathlib import Path
 
 from vcot_lift import processes
-from vcot_lift.spec.edits import Edit, edited
+from vcot_lift.edit.patch import Patch, Splice
+from vcot_lift.evaluate.values import Values
 from vcot_lift.spec.mutants import Implementation, ghost_edits, read_body
 from vcot_lift.spec.runner import Additions, Runner
 from vcot_lift.spec.subset import excluded_items, objection, unused_functions
-from vcot_lift.spec.target import Target
-from vcot_lift.spec.types import Datatype, Unsupported
-from vcot_lift.spec.values import Values, from_numbers, to_numbers
+from vcot_lift.spec.target import SpecTarget
+from vcot_lift.spec.types import Composite, Unsupported
+from vcot_lift.spec.values import from_numbers, to_numbers
 from vcot_lift.verus.syntax import Block, Item, Source, walk
 from vcot_lift.verus.syntax.items import all_items
 from vcot_lift.verus.syntax.lexer import SyntaxFault, leaves, token_tree
@@ -26,12 +27,8 @@ _BATCH_SECONDS = 10
 _MEMORY_KIB = 512 * 1024
 _OUTPUT_BLOCKS = 128 * 1024
 _LIMITED = f'ulimit -c 0; ulimit -f {_OUTPUT_BLOCKS}; ulimit -v {_MEMORY_KIB}; exec /usr/bin/env -i "$0"'
-_COMPILE = (
-    "--no-verify",
-    "--compile",
-    "--crate-type=bin",
-    "--codegen=overflow-checks=on",
-)
+_COMPILE = ("--no-verify", "--compile", "--crate-type=bin", "--codegen=overflow-checks=on")
+_CRATE_ATTRIBUTES = "#![no_main] #![verifier::exec_allows_no_decreases_clause] "
 _STEP = " crate::vcot_step(); "
 # Verus can call only what is declared inside `verus!`. This passes the call on to the driver.
 _STEP_FUNCTION = """
@@ -57,7 +54,7 @@ Outcome = Values | Failure
 class Harness(ExitStack):
     """The target and other bodies for it, compiled. Leaving the block deletes the program."""
 
-    def __init__(self, runner: Runner, target: Target, others: Sequence[Implementation]) -> None:
+    def __init__(self, runner: Runner, target: SpecTarget, others: Sequence[Implementation]) -> None:
         super().__init__()
         self._runner = runner
         self._target = target
@@ -120,24 +117,26 @@ class Harness(ExitStack):
             return Failure.OVERLONG
 
 
-def copy_of(target: Target, program: Implementation, number: int) -> str:
+def copy_of(target: SpecTarget, program: Implementation, number: int) -> str:
     """A function with the target's signature and this body."""
     function, body = target.function, read_body(program.body)
     name = function.nodes[[node.text for node in function.nodes].index("fn") + 1]
     end = function.clauses[0].start if function.clauses else function.nodes[-1].start
     signature = target.source.text[name.end : end]
-    return f"fn vcot_program_{number}{signature} {edited(program.body, _counted(body))}"
+    return f"fn vcot_program_{number}{signature} {Patch(program.body, _counted(body)).text}"
 
 
-def assembled(target: Target, copies: Additions) -> str:
+def assembled(target: SpecTarget, copies: Additions) -> Patch:
     """The source of the program that runs `copies`."""
-    driver = f"#[verifier::external] mod vcot_driver {{\n{_driver(target, list(copies))}\n}}"
+    text, beside, outside = target.source.text, target.function.end, target.enclosing.end
+    driver = f"\n#[verifier::external] mod vcot_driver {{\n{_driver(target, list(copies))}\n}}\n"
     additions = [
-        (target.function.end, target.function.end, "".join(f"\n{copy}\n" for copy in copies.values())),
-        (target.enclosing.end, target.enclosing.end, f"\n{driver}\n"),
+        Splice(0, int(text.startswith("\ufeff")), _CRATE_ATTRIBUTES),
+        *(Splice(beside, beside, f"\n{copy}\n", name) for name, copy in copies.items()),
+        Splice(outside, outside, driver),
+        Splice(len(text), len(text), _STEP_FUNCTION),
     ]
-    text = edited(target.source.text, [*additions, *_file_edits(target)]).removeprefix("\ufeff")
-    return f"#![no_main] #![verifier::exec_allows_no_decreases_clause] {text}{_STEP_FUNCTION}"
+    return Patch(text, [*additions, *_file_edits(target)])
 
 
 def is_allowed(program: Implementation) -> bool:
@@ -148,7 +147,7 @@ def is_allowed(program: Implementation) -> bool:
         return False
 
 
-def _file_edits(target: Target) -> list[Edit]:
+def _file_edits(target: SpecTarget) -> list[Splice]:
     """Remove what may not run, and make the rest count its steps."""
     excluded = excluded_items(target.source)
     for item in all_items(target.source.items):
@@ -157,7 +156,7 @@ def _file_edits(target: Target) -> list[Edit]:
     # An unused function might need an import that has gone.
     unused = unused_functions(target.source, target.function, excluded)
     stand_ins = _stand_ins(target.source, excluded)
-    edits = [(item.start, item.end, stand_ins.get(item, "")) for item in unused.union(excluded)]
+    edits = [Splice(item.start, item.end, stand_ins.get(item, "")) for item in unused.union(excluded)]
     edits += target.exposure
     for function in target.source.functions:
         if function.mode == "exec" and function.body and all(node.text != "const" for node in function.nodes):
@@ -178,16 +177,16 @@ def _stand_ins(source: Source, removed: Iterable[Item]) -> dict[Item, str]:
     }
 
 
-def _counted(body: Block) -> Iterator[Edit]:
+def _counted(body: Block) -> Iterator[Splice]:
     """Edits that drop the proof, and count each call and each turn of a loop."""
     yield from ghost_edits(body)
     for block in [body, *(block for statement in walk(body) for block in statement.blocks)]:
         if block.kind in ("function", "loop"):
             start = block.attributes[-1].end if block.attributes else block.start + 1
-            yield start, start, _STEP
+            yield Splice(start, start, _STEP)
 
 
-def _driver(target: Target, numbers: Sequence[str]) -> str:
+def _driver(target: SpecTarget, numbers: Sequence[str]) -> str:
     """`driver.rs`, with what it needs to know about this function."""
     reads, arguments, writes = [], [], ["write(&result, line);"]
     for position, variable in enumerate(target.inputs):
@@ -209,7 +208,7 @@ def _driver(target: Target, numbers: Sequence[str]) -> str:
     return "\n".join([common, call, *map(_codec, target.datatypes)])
 
 
-def _codec(datatype: Datatype) -> str:
+def _codec(datatype: Composite) -> str:
     reads, writes = [], []
     for position, (variant, fields) in enumerate(datatype.variants.items()):
         path = f"Self::{variant}" if datatype.is_enum else "Self"

@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from vcot_lift.spec.dependencies import LOGS, Dependencies, skipping
+from vcot_lift.encoding.call_graph import LOGS
+from vcot_lift.evaluate.evaluator import Predicate
+from vcot_lift.evaluate.values import Values
+from vcot_lift.spec.dependencies import Dependencies, skipping
 from vcot_lift.spec.engine import Condition, Engine, execute, why_no_output
-from vcot_lift.spec.evaluate import Predicate
 from vcot_lift.spec.harness import Harness
 from vcot_lift.spec.mutants import mutants
 from vcot_lift.spec.search import Examples, Feedback, Proposer, Turn, search
@@ -16,7 +18,7 @@ from vcot_lift.spec.subset import unused_functions
 from vcot_lift.spec.target import ensures_text
 from vcot_lift.spec.templates import Enumerator
 from vcot_lift.spec.types import Unsupported
-from vcot_lift.spec.values import Values, size
+from vcot_lift.spec.values import size
 
 if TYPE_CHECKING:
     from vcot_lift.model.client import Model
@@ -28,7 +30,7 @@ _ALWAYS_SEEN = 10  # The smallest inputs are edge cases, which nothing else stan
 
 
 @dataclass(frozen=True)
-class Measure:
+class Fitness:
     """How a postcondition does on some inputs and mutants."""
 
     inputs: int
@@ -50,8 +52,8 @@ class Inferred:
     clauses: list[str]
     doubts: list[str]
     """Each function that is failing or assumed, and that a proof of the clauses may rest on."""
-    seen: Measure
-    held_out: Measure
+    seen: Fitness
+    held_out: Fitness
     turns: list[Turn]
 
     @property
@@ -157,8 +159,8 @@ def _proposer(examples: Examples, model: Model | None) -> Proposer:
     return model_proposer(model, examples)
 
 
-def _measure(examples: Examples, answer: Condition) -> Measure:
-    return Measure(
+def _measure(examples: Examples, answer: Condition) -> Fitness:
+    return Fitness(
         inputs=len(examples.calls),
         inputs_accepted=sum(answer(input_ + output) is True for input_, output in examples.calls),
         mutants=len(examples.wrong),

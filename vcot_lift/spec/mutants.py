@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from vcot_lift.spec.edits import Edit, edited
-from vcot_lift.spec.target import Target
+from vcot_lift.edit.patch import Patch, Splice
+from vcot_lift.spec.target import SpecTarget
 from vcot_lift.verus.syntax import Block, Statement, walk
 from vcot_lift.verus.syntax.lexer import Group, Node, SyntaxFault, token_tree
 from vcot_lift.verus.syntax.statements import Reader
@@ -42,19 +42,19 @@ def read_body(text: str) -> Block:
     raise SyntaxFault(text, 0, "a body is one pair of braces")
 
 
-def ghost_edits(body: Block) -> Iterator[Edit]:
+def ghost_edits(body: Block) -> Iterator[Splice]:
     """Edits that remove the proof from a body."""
     for statement in walk(body):
         if statement.kind in _GHOST_KINDS or tuple(n.text for n in statement.nodes[:2]) in _GHOST_OPENINGS:
-            yield statement.start, statement.end, "" if statement.block.braced else "{}"
-        yield from ((clause.start, clause.end, "") for clause in statement.clauses)
+            yield Splice(statement.start, statement.end, "" if statement.block.braced else "{}")
+        yield from (Splice(clause.start, clause.end, "") for clause in statement.clauses)
 
 
 def without_proof(body: str) -> str:
-    return edited(body, ghost_edits(read_body(body)))
+    return Patch(body, ghost_edits(read_body(body))).text
 
 
-def mutants(target: Target, random: Random) -> list[Implementation]:
+def mutants(target: SpecTarget, random: Random) -> list[Implementation]:
     """Up to `MAX_MUTANTS` of them, in source order. A few may not compile."""
     body, offset = target.body, target.function.braces.start if target.function.braces else 0
     block = read_body(body)
@@ -66,13 +66,12 @@ def mutants(target: Target, random: Random) -> list[Implementation]:
     ]
     changes = [change for change in changes if not any(start <= change[0] < end for start, end in ghost)]
     programs = []
-    for start, end, new in sorted(random.sample(changes, min(len(changes), MAX_MUTANTS))):
+    for splice in sorted(random.sample(changes, min(len(changes), MAX_MUTANTS))):
+        start, end, new, _ = splice
         old, line = " ".join(body[start:end].split()), target.source.line(offset + start)
         column = offset + start - target.source.offset(line, 1) + 1
         change = f"`{old}` becomes `{' '.join(new.split())}`" if new else f"`{old}` is removed"
-        programs.append(
-            Implementation(f"{line}:{column}: {change}", edited(body, [*proof, (start, end, new)]))
-        )
+        programs.append(Implementation(f"{line}:{column}: {change}", Patch(body, [*proof, splice]).text))
     return programs
 
 
@@ -80,7 +79,7 @@ def _declares_ghost(statement: Statement) -> bool:
     return statement.kind == "let" and statement.nodes[1].text in ("ghost", "tracked")
 
 
-def _token_changes(nodes: Sequence[Node]) -> Iterator[Edit]:
+def _token_changes(nodes: Sequence[Node]) -> Iterator[Splice]:
     open_generics = 0
     for index, node in enumerate(nodes):
         before = nodes[index - 1] if index else None
@@ -98,19 +97,19 @@ def _token_changes(nodes: Sequence[Node]) -> Iterator[Edit]:
             replacements = [str(n) for n in (int(node.text) + 1, int(node.text) - 1) if n >= 0]
         elif before and before.kind != "punct" and previous not in _BEFORE_OPERAND | {"{"}:
             replacements = _SWAPS.get(node.text, ())
-        yield from ((node.start, node.end, new) for new in replacements)
+        yield from (Splice(node.start, node.end, new) for new in replacements)
 
 
 def _is_type_name(name: str) -> bool:
     return name[:1].isupper() and not name.isupper()
 
 
-def _statement_changes(body: str, statement: Statement) -> Iterator[Edit]:
+def _statement_changes(body: str, statement: Statement) -> Iterator[Splice]:
     nodes = statement.nodes
     if statement.kind in ("expression", "break", "continue") and nodes[-1].text == ";":
-        yield statement.start, statement.end, ""
+        yield Splice(statement.start, statement.end, "")
     if statement.kind == "if" and nodes[1].text != "let":
         branch = next(block for block in statement.blocks if block.kind == "branch")
         condition = body[nodes[1].start : branch.start].rstrip()
         for new in (f"!({condition})", "true", "false"):
-            yield nodes[1].start, nodes[1].start + len(condition), new
+            yield Splice(nodes[1].start, nodes[1].start + len(condition), new)

@@ -7,26 +7,26 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, permutations, product
 
+from vcot_lift.evaluate.values import Value, Values
 from vcot_lift.spec.generate import literal_values
 from vcot_lift.spec.mutants import without_proof
 from vcot_lift.spec.search import Examples
-from vcot_lift.spec.target import Variable
+from vcot_lift.spec.target import Formal
 from vcot_lift.spec.types import (
     BOOL,
     CHAR,
     Collection,
-    Datatype,
+    Composite,
     Scalar,
-    Type,
+    ValueType,
     bare,
-    integer,
     is_integer,
     through,
 )
-from vcot_lift.spec.values import Value, Values, fits, to_rust
+from vcot_lift.spec.values import fits, to_rust
 from vcot_lift.verus.syntax.lexer import tokenize
 
-_LENGTH = integer(False, 64, "nat")
+_LENGTH = Scalar("nat", 0, 2**64 - 1)
 _MOST_LITERALS = 4
 _MOST_APPLICATIONS = 6
 _MOST_FITS = 3
@@ -38,13 +38,13 @@ class Operand:
     """A scalar or the view of a collection, which means something where `guard` holds."""
 
     text: str
-    type: Type
+    type: ValueType
     value: Callable[[Values], Value]
     """From a call's inputs and outputs. Where there is none, a `LookupError`."""
     guard: str = ""
 
     @property
-    def element(self) -> Type:
+    def element(self) -> ValueType:
         assert isinstance(self.type, Collection)
         return self.type.element
 
@@ -96,14 +96,14 @@ class Grammar:
             if function.module == target.function.module
         ]
 
-    def _of_variable(self, variable: Variable, position: int) -> Iterator[Operand]:
+    def _of_variable(self, variable: Formal, position: int) -> Iterator[Operand]:
         is_reference = variable.mutable and isinstance(variable.type, Scalar)
         term = Operand("*" * is_reference + variable.written, variable.type, lambda call: call[position])
         return self._parts(term, 0, variable.is_output)
 
     def _parts(self, term: Operand, depth: int, is_output: bool) -> Iterator[Operand]:
         type_, text = through(term.type, term.text)
-        if not isinstance(type_, Datatype):
+        if not isinstance(type_, Composite):
             yield replace(term, text=text + "@" * isinstance(type_, Collection), type=type_)
             return
         self.options += [text] * (is_output and type_.name == "Option" and not term.guard)
@@ -124,7 +124,7 @@ class Grammar:
             return [other for other in self.sequences if other.element == term.element and other is not term]
         return [other for other in self.scalars if other.type == term.type and other is not term]
 
-    def operands(self, type_: Type) -> list[str]:
+    def operands(self, type_: ValueType) -> list[str]:
         """The inputs and the literals of a scalar type."""
         if not isinstance(type_, Scalar) or type_ == BOOL:
             return []
@@ -135,7 +135,7 @@ class Grammar:
             to_rust(type_, value) for value in literals
         ]
 
-    def tests(self, type_: Type) -> list[str]:
+    def tests(self, type_: ValueType) -> list[str]:
         """Conditions on one scalar, which takes the place of `{}`."""
         tests = ["{}", "!{}"] if type_ == BOOL else []
         for operand in self.operands(type_):
@@ -145,12 +145,12 @@ class Grammar:
                 tests += [f"{{}} % {operand} {order} 0" for order in ("==", "!=")]
         return self.predicates(type_) + tests
 
-    def predicates(self, type_: Type) -> list[str]:
+    def predicates(self, type_: ValueType) -> list[str]:
         """Those `tests` that are spec functions of the file."""
         unary = [f for f in self._functions if f.return_type == "bool" and len(f.parameters) == 1]
         return [f"{f.name}({{}})" for f in unary if f.parameters[0].type == type_.rust]
 
-    def applications(self, result: Type, index: str | None = None) -> Iterator[str]:
+    def applications(self, result: ValueType, index: str | None = None) -> Iterator[str]:
         """Calls of spec functions that could equal a `result`, on the inputs or else on `index`."""
         for function in self._functions:
             if _stands_for(function.return_type or "", result):
@@ -167,7 +167,7 @@ class Grammar:
         ]
 
 
-def _stands_for(written: str, type_: Type) -> bool:
+def _stands_for(written: str, type_: ValueType) -> bool:
     """Whether a spec function's type is that of the view of `type_`."""
     if isinstance(type_ := bare(type_), Collection):
         return "".join(written.split()) == f"Seq<{type_.element.rust}>"

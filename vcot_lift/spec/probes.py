@@ -2,45 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from vcot_lift.spec.edits import Edit, edited
-from vcot_lift.spec.target import Target, Variable, Variables, header, is_nameable, qualified_name
-from vcot_lift.spec.types import BOOL, Collection, Datatype, Scalar, Type, parts, through
-from vcot_lift.spec.values import Value, Values
+from vcot_lift.edit.patch import Patch, Splice
+from vcot_lift.evaluate.values import Value, Values
+from vcot_lift.spec.target import Formal, Formals, SpecTarget, header, is_nameable, qualified_name
+from vcot_lift.spec.types import BOOL, Collection, Composite, Scalar, ValueType, parts, through
 from vcot_lift.verus.syntax.lexer import Group, Node, token_tree
 
 MODULE = "vcot_probes"
 _FUEL = 10
 
 
-def in_module(target: Target, additions: Sequence[str]) -> str:
+def in_module(target: SpecTarget, additions: Mapping[str, str]) -> Patch:
     """The file with `additions` in a child of the function's module, which sees all that it sees."""
     end = target.enclosing.end
-    module = "\n".join(["", f"mod {MODULE} {{ use super::*;", *additions, "}", ""])
-    return edited(target.source.text, [(end, end, module), *target.exposure])
+    items = [Splice(end, end, f"{text}\n", name) for name, text in additions.items()]
+    module = [Splice(end, end, f"\nmod {MODULE} {{ use super::*;\n"), *items, Splice(end, end, "}\n")]
+    return Patch(target.source.text, [*module, *target.exposure])
 
 
-def local(variable: Variable, suffix: str = "") -> str:
+def local(variable: Formal, suffix: str = "") -> str:
     """What a probe calls the variable."""
     # Verus passes the `#` of a raw name on to Z3, which cannot read it.
     name = "vcot_self" if variable.name == "self" else variable.name.replace("r#", "vcot_raw_")
     return (f"vcot_final_{name}" if variable.mutable and variable.is_output else name) + suffix
 
 
-def parameters(variables: Sequence[Variable], suffix: str = "") -> list[str]:
+def parameters(variables: Sequence[Formal], suffix: str = "") -> list[str]:
     return [f"{local(v, suffix)}: {'&' * v.mutable}{v.type.rust}" for v in variables]
 
 
-def contents(variable: Variable, suffix: str = "") -> tuple[Type, str]:
+def contents(variable: Formal, suffix: str = "") -> tuple[ValueType, str]:
     """The type and the expression of what a probe's parameter holds, behind any pointers."""
     name = local(variable, suffix)
     is_reference = variable.mutable and not isinstance(variable.type, Collection)
     return through(variable.type, f"(*{name})" if is_reference else name)
 
 
-def definition(target: Target, name: str, clause: str, *, post: bool, more: Sequence[str] = ()) -> str:
+def definition(target: SpecTarget, name: str, clause: str, *, post: bool, more: Sequence[str] = ()) -> str:
     """The clause as a spec function of the inputs, of the outputs if it is a postcondition, and of `more`."""
     signature = [*parameters(target.inputs), *parameters(target.outputs if post else ()), *more]
     return f"spec fn {name}({', '.join(signature)}) -> bool {{\n{_restated(target, clause, post)}\n}}"
@@ -56,7 +57,7 @@ def lemma(
 
 
 def claim(
-    target: Target, name: str, input_: Values, output: Values | None = None, *, holds: bool = True
+    target: SpecTarget, name: str, input_: Values, output: Values | None = None, *, holds: bool = True
 ) -> str:
     """A lemma: the precondition holds of `input_` (or does not), and the postcondition of `output`."""
     variables = [*target.inputs, *(() if output is None else target.outputs)]
@@ -78,7 +79,7 @@ def claim(
     return lemma(name, signature, given, goals, revelations(target, _FUEL))
 
 
-def _pinned(type_: Type, expression: str, value: Value) -> Iterator[str]:
+def _pinned(type_: ValueType, expression: str, value: Value) -> Iterator[str]:
     match type_:
         case Scalar() if type_ == BOOL:
             yield expression if value else f"!{expression}"
@@ -88,14 +89,14 @@ def _pinned(type_: Type, expression: str, value: Value) -> Iterator[str]:
             yield f"{expression}@.len() == {len(value)}"
             for position, item in enumerate(value):
                 yield from _pinned(*through(type_.element, f"{expression}@[{position}]"), item)
-        case Datatype():
+        case Composite():
             test, fields = list(parts(type_, expression))[list(type_.variants).index(value.name)]
             yield from [test] * type_.is_enum
             for field, item in zip(fields, value.fields, strict=True):
                 yield from _pinned(*field, item)
 
 
-def revelations(target: Target, fuel: int = 1) -> str:
+def revelations(target: SpecTarget, fuel: int = 1) -> str:
     """Statements that let the solver unfold the recursive and opaque functions that it may."""
     module, statements = target.function.module, []
     for function in target.source.functions:
@@ -112,35 +113,30 @@ def revelations(target: Target, fuel: int = 1) -> str:
     return " ".join(statements)
 
 
-def _restated(target: Target, clause: str, post: bool) -> str:
+def _restated(target: SpecTarget, clause: str, post: bool) -> str:
     """The clause in parentheses, about a probe's parameters."""
     names = {v.name: local(v) for v in (*target.inputs, *(target.outputs if post else ()))}
     names |= {"Self": target.owner.rust.replace("<", "::<", 1)} if target.owner else {}
-    return f"({edited(clause, _renamings(token_tree(clause), names, target.inputs, target.outputs))})"
+    return f"({Patch(clause, _renamings(token_tree(clause), names, target.inputs, target.outputs)).text})"
 
 
-def _renamings(
-    nodes: Sequence[Node], names: dict[str, str], old: Variables, new: Variables
-) -> Iterator[Edit]:
+def _renamings(nodes: Sequence[Node], names: dict[str, str], old: Formals, new: Formals) -> Iterator[Splice]:
     for index, node in enumerate(nodes):
         before = nodes[index - 1].text if index else ""
         match nodes[index : index + 2]:
             case [state, Group("(", [name]) as argument] if state.text in ("old", "final") and before != ".":
                 for variable in old if state.text == "old" else new:
                     if variable.mutable and variable.name == name.text:
-                        yield state.start, argument.end, local(variable)
+                        yield Splice(state.start, argument.end, local(variable))
         after = nodes[index + 1].text if index + 1 < len(nodes) else ""
         if isinstance(node, Group):
             labels = _field_labels(node) if node.text == "{" and before[:1].isupper() else ()
-            yield from (e for e in _renamings(node.children, names, old, new) if e[0] not in labels)
+            yield from (e for e in _renamings(node.children, names, old, new) if e.start not in labels)
         elif node.text in ("self", "super") and after == "::" and before != "::":
-            yield (
-                node.start,
-                node.end,
-                "super" + "::super" * (node.text == "super"),
-            )  # A probe is a level down.
+            # A probe is a level down.
+            yield Splice(node.start, node.end, "super" + "::super" * (node.text == "super"))
         elif node.text in names and before not in (".", "->", "::"):
-            yield node.start, node.end, names[node.text]
+            yield Splice(node.start, node.end, names[node.text])
 
 
 def _field_labels(braces: Group) -> set[int]:

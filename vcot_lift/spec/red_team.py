@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
+from vcot_lift.evaluate.values import Values
 from vcot_lift.model.client import Model
 from vcot_lift.model.errors import UnreadableReply
 from vcot_lift.model.prompts import render
@@ -17,7 +18,6 @@ from vcot_lift.spec.engine import Condition, Contract, Engine
 from vcot_lift.spec.harness import is_allowed
 from vcot_lift.spec.mutants import MAX_MUTANTS, Implementation
 from vcot_lift.spec.reduce import MAX_INPUTS
-from vcot_lift.spec.values import Values
 
 _SEEDS = 30
 _EXAMPLES = 6
@@ -54,7 +54,7 @@ Answer = TypeVar("Answer", bound=BaseModel)
 
 
 @dataclass
-class Findings:
+class Offensive:
     """What is usable in the model's answers."""
 
     seeds: list[Values] = field(default_factory=list)
@@ -62,8 +62,8 @@ class Findings:
     programs: list[Implementation] = field(default_factory=list)
 
 
-def red_team(engine: Engine, contract: Contract, model: Model) -> Findings:
-    target, findings = engine.target, Findings()
+def red_team(engine: Engine, contract: Contract, model: Model) -> Offensive:
+    target, findings = engine.target, Offensive()
 
     def ask(template: str, schema: type[Answer], program: str, **values: object) -> list[Answer]:
         """The answer, if it can be read. The other steps do not depend on it."""

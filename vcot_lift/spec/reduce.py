@@ -6,10 +6,11 @@ from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from dataclasses import replace
 from typing import TypeVar
 
+from vcot_lift.evaluate.values import Value
 from vcot_lift.spec.suite import Case, Suite
-from vcot_lift.spec.target import Variables
-from vcot_lift.spec.types import Collection, Datatype, Type, bare
-from vcot_lift.spec.values import Value, children, size
+from vcot_lift.spec.target import Formals
+from vcot_lift.spec.types import Collection, Composite, ValueType, bare
+from vcot_lift.spec.values import children, size
 
 MAX_INPUTS = 50
 SHARE = 0.12
@@ -51,7 +52,7 @@ def reduced(suite: Suite) -> Suite:
     return replace(suite, cases=kept[: max(budget, len(killers))])
 
 
-def signature(inputs: Variables, case: Case) -> frozenset[str]:
+def signature(inputs: Formals, case: Case) -> frozenset[str]:
     """The boundary buckets that an input falls in."""
     pairs = list(zip(inputs, case.input, strict=True))
     buckets = {f"{v.name} {feature}" for v, value in pairs for feature in _features(v.type, value)}
@@ -61,7 +62,7 @@ def signature(inputs: Variables, case: Case) -> frozenset[str]:
     return frozenset(buckets | {f"breaks clause {position}" for position in case.violates})
 
 
-def _features(type_: Type, value: Value) -> Iterator[str]:
+def _features(type_: ValueType, value: Value) -> Iterator[str]:
     match type_ := bare(type_):
         case Collection() if len(value) < 2:
             yield "single" if value else "empty"
@@ -69,7 +70,7 @@ def _features(type_: Type, value: Value) -> Iterator[str]:
             ordered = tuple(sorted(value))
             yield "ascending" if value == ordered else "descending" if value == ordered[::-1] else "unordered"
             yield "distinct" if len(set(value)) == len(value) else "repeating"
-        case Datatype():
+        case Composite():
             yield value.name
         case _:
             edges = {type_.low: "least", type_.high: "greatest", 0: "zero"}

@@ -8,17 +8,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
+from vcot_lift.edit.patch import Patch
+from vcot_lift.edit.trial import retry, trial
+from vcot_lift.encoding.call_graph import LOGS
 from vcot_lift.errors import ToolFailure
-from vcot_lift.spec.dependencies import LOGS, Dependencies, skipping
-from vcot_lift.spec.edits import edited
+from vcot_lift.spec.dependencies import Dependencies, skipping
 from vcot_lift.spec.types import Unsupported
-from vcot_lift.toolchain.diagnostics import Diagnostic
 from vcot_lift.toolchain.find import Verus
 from vcot_lift.toolchain.run import Crate, Run, run_verus
+from vcot_lift.verus import gate
 from vcot_lift.verus.syntax import Source
 
 Additions = Mapping[str, str]
-"""Items of source by name. Each has lines of its own, and its text is unique."""
+"""Items of source by name. In a patch, each is owned by its name."""
+_Blamed = tuple[Run, dict[str | None, str]]  # the first error in each addition, and outside them all
 
 _QUIET = ("--no-auto-recommends-check", "--multiple-errors=0", "--triggers-mode=silent", "--num-threads=1")
 # We choose what is verified.
@@ -27,7 +30,7 @@ _OUR_FLAGS = {"--verify-root", "--no-verify", "--no-cheating"}
 
 
 @dataclass(frozen=True)
-class Attempt:
+class ProbeRun:
     run: Run
     refused: dict[str, str]
     """The additions that the front end refused, with its message. `run` was made without them."""
@@ -66,39 +69,38 @@ class Runner:
     def ghost_dependencies(self) -> Dependencies:
         """Of the file's contracts and lemmas, without its executable bodies."""
         skipped = skipping(function for function in self.source.functions if function.mode == "exec")
-        return Dependencies(self.run(edited(self.source.text, skipped), [], LOGS))
+        return Dependencies(self.run(Patch(self.source.text, skipped).text, [], LOGS))
 
     def attempt(
         self,
         additions: Additions,
-        assemble: Callable[[Additions], str],
+        assemble: Callable[[Additions], Patch],
         args: Sequence[str],
         logs: Sequence[str] = (),
-    ) -> Attempt:
+    ) -> ProbeRun:
         """Run Verus on the assembled additions, leaving out those that its front end refuses."""
-        refused: dict[str, str] = {}
-        while True:
-            kept = {name: addition for name, addition in additions.items() if name not in refused}
-            text = assemble(kept)
-            run = self.run(text, args, logs)
-            lines = {name: _lines(text, addition) for name, addition in kept.items()} if run.errors else {}
-            blamed = {self._culprit(error, lines): error.message for error in reversed(run.errors)}
-            if run.functions or not run.errors:
-                checked = {function.rpartition("::")[2] for function in run.functions} & kept.keys()
-                # An error that we cannot place might be about any of them.
-                return Attempt(run, refused, frozenset(() if None in blamed else checked - blamed.keys()))
+
+        def judge(edits: Sequence[gate.Edit]) -> gate.Verdict:
+            return gate.Verdict(run=self.run(edits[0].text, args, logs))
+
+        def without(refused: dict[str, str]) -> _Blamed:
+            patch = assemble({name: text for name, text in additions.items() if name not in refused})
+            tried = trial(self.crate.folder, lambda _: self.source, {self.crate.root.name: patch}, judge)
+            assert tried.run is not None
+            errors = (objection for objection in reversed(tried.objections) if not objection.is_warning)
+            return tried.run, {next(iter(error.owners), None): error.message for error in errors}
+
+        def refuse(refused: dict[str, str], outcome: _Blamed, _: int) -> dict[str, str] | None:
+            run, blamed = outcome
+            if run.functions or not blamed:
+                return None
             if blamed.keys() == {None}:
                 if (original := self.run(self.source.text, ["--no-verify"])).errors:
                     original.require_verified(self.crate.root)
                 raise Unsupported(f"Verus refuses the code that would examine it: {blamed[None]}")
-            refused |= {name: message for name, message in blamed.items() if name}
+            return refused | {name: message for name, message in blamed.items() if name}
 
-    def _culprit(self, error: Diagnostic, lines: Mapping[str, range]) -> str | None:
-        spans = error.primary_first
-        places = [span.line for span in spans if span.file == self.crate.root.name]
-        return next((name for line in places for name, held in lines.items() if line in held), None)
-
-
-def _lines(text: str, addition: str) -> range:
-    first = text.count("\n", 0, text.index(addition)) + 1
-    return range(first, first + addition.count("\n") + 1)
+        refused, (run, blamed) = retry(dict[str, str](), without, refuse)
+        checked = {function.rpartition("::")[2] for function in run.functions} & additions.keys()
+        # An error that we cannot place might be about any of them.
+        return ProbeRun(run, refused, frozenset(() if None in blamed else checked - blamed.keys()))

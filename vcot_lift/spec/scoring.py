@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from vcot_lift.spec.engine import Contract, Engine
 from vcot_lift.spec.harness import Harness
 from vcot_lift.spec.suite import Case
-from vcot_lift.spec.target import Target
+from vcot_lift.spec.target import SpecTarget
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def score_function(engine: Engine, cases: Sequence[Case], *, code: bool, spec: b
     return Score(target.name, tests)
 
 
-def score_contract(target: Target, contract: Contract, cases: Sequence[Case]) -> dict[str, Tally]:
+def score_contract(target: SpecTarget, contract: Contract, cases: Sequence[Case]) -> dict[str, Tally]:
     expected = [(case, case.output) for case in cases if case.output is not None]
     unexpected = [(case, adversary.output) for case in cases for adversary in case.unexpected]
     tests = {}
@@ -66,7 +66,9 @@ def score_contract(target: Target, contract: Contract, cases: Sequence[Case]) ->
     return tests
 
 
-def _tally(target: Target, results: Iterable[tuple[bool | None, Case, object]], wanted: bool = True) -> Tally:
+def _tally(
+    target: SpecTarget, results: Iterable[tuple[bool | None, Case, object]], wanted: bool = True
+) -> Tally:
     answers = list(results)
     failures = [(case, output) for answer, case, output in answers if answer is (not wanted)]
     undecided = sum(answer is None for answer, _, _ in answers)

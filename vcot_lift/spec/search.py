@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Literal
 
-from vcot_lift.spec.evaluate import Predicate
+from vcot_lift.evaluate.evaluator import Predicate
+from vcot_lift.evaluate.values import Values
 from vcot_lift.spec.generate import near_outputs
 from vcot_lift.spec.harness import Failure, Outcome
 from vcot_lift.spec.mutants import Implementation
 from vcot_lift.spec.suite import Case
-from vcot_lift.spec.target import Target
-from vcot_lift.spec.values import Values
+from vcot_lift.spec.target import SpecTarget
 
 EXTRA_TURNS = 4
 _CALLS_VARIED = 20
@@ -79,7 +79,10 @@ class Examples:
     """
 
     def __init__(
-        self, target: Target, outcomes: Mapping[Case, Sequence[Outcome]], mutants: Sequence[Implementation]
+        self,
+        target: SpecTarget,
+        outcomes: Mapping[Case, Sequence[Outcome]],
+        mutants: Sequence[Implementation],
     ) -> None:
         self.target = target
         self.calls: list[tuple[Values, Values]] = [(case.input, case.output or ()) for case in outcomes]

@@ -10,15 +10,17 @@ from contextlib import suppress
 
 from vcot_lift.encoding.log import Log
 from vcot_lift.encoding.relevance import background
+from vcot_lift.encoding.symbols import parameter
+from vcot_lift.evaluate.values import Value, Values, Variant
 from vcot_lift.smt import sexp
 from vcot_lift.solve.process import Rejected
 from vcot_lift.solve.session import Session, Solver
 from vcot_lift.spec import probes
 from vcot_lift.spec.generate import smallest
-from vcot_lift.spec.target import Target, Variables
+from vcot_lift.spec.target import Formals, SpecTarget
 from vcot_lift.spec.tightness import SUFFIXES, TwoOutputs
-from vcot_lift.spec.types import BOOL, Collection, Datatype, Scalar, Type, parts, through
-from vcot_lift.spec.values import Value, Values, Variant, fits
+from vcot_lift.spec.types import BOOL, Collection, Composite, Scalar, ValueType, parts, through
+from vcot_lift.spec.values import fits
 
 _LONGEST = 3
 _DEEPEST = 3
@@ -34,7 +36,7 @@ class ModelSearch:
     Each number that makes up a small value is tied to an integer parameter, which a model gives directly.
     """
 
-    def __init__(self, target: Target, premise: TwoOutputs) -> None:
+    def __init__(self, target: SpecTarget, premise: TwoOutputs) -> None:
         self._unknowns: list[str] = []
         self._ties: list[str] = []
         self._input = self._all(target.inputs, "")
@@ -62,12 +64,12 @@ class ModelSearch:
         return found
 
     def _read(self, session: Session) -> dict[str, int]:
-        answer = session.ask(f"(get-value ({' '.join(f'{name}!' for name in self._unknowns)}))")
+        answer = session.ask(f"(get-value ({' '.join(map(parameter, self._unknowns))}))")
         texts = [sexp.show(sexp.items(pair)[1]) for pair in sexp.items(sexp.parse(answer)[0])]
         numbers = [int("".join(text.strip("()").split())) for text in texts]
         return dict(zip(self._unknowns, numbers, strict=True))
 
-    def _all(self, variables: Variables, suffix: str) -> Reading:
+    def _all(self, variables: Formals, suffix: str) -> Reading:
         readings = [self._value(*probes.contents(variable, suffix), 0) for variable in variables]
         return lambda model: tuple(read(model) for read in readings)
 
@@ -76,7 +78,7 @@ class ModelSearch:
         self._ties.append(f"{name} == ({expression}) as int")
         return name
 
-    def _value(self, type_: Type, expression: str, depth: int) -> Reading:
+    def _value(self, type_: ValueType, expression: str, depth: int) -> Reading:
         match type_:
             case Scalar() if type_ == BOOL:
                 flag = self._number(f"if {expression} {{ 1int }} else {{ 0int }}")
@@ -93,11 +95,11 @@ class ModelSearch:
                 return lambda model: tuple(
                     read(model) for read in items[: model[length] if fixed is None else fixed]
                 )
-            case Datatype() if depth < _DEEPEST:
+            case Composite() if depth < _DEEPEST:
                 return self._datatype(type_, expression, depth)
         return lambda _: smallest(type_)
 
-    def _datatype(self, type_: Datatype, expression: str, depth: int) -> Reading:
+    def _datatype(self, type_: Composite, expression: str, depth: int) -> Reading:
         variants = [
             (name, self._value(BOOL, test, depth), [self._value(*field, depth + 1) for field in fields])
             for name, (test, fields) in zip(type_.variants, parts(type_, expression), strict=True)

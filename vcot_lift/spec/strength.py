@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import islice
 
+from vcot_lift.evaluate.values import Values
 from vcot_lift.spec import probes
 from vcot_lift.spec.adversaries import Candidates
 from vcot_lift.spec.engine import Contract, Engine
 from vcot_lift.spec.suite import Case
-from vcot_lift.spec.target import Target
-from vcot_lift.spec.values import Values, size
+from vcot_lift.spec.target import SpecTarget
+from vcot_lift.spec.values import size
 
 _CLAIMS = 5
 
@@ -25,7 +26,7 @@ class Strength(StrEnum):
 
 
 @dataclass(frozen=True)
-class Witness:
+class Weakness:
     """A valid input, the function's output, and another output that the postcondition accepts."""
 
     input: Values
@@ -37,19 +38,19 @@ class Witness:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Ruling:
     verdict: Strength
     reason: str
-    witness: Witness | None = None
+    witness: Weakness | None = None
 
 
-def judge(engine: Engine, contract: Contract, found: Candidates) -> Judgement:
+def judge(engine: Engine, contract: Contract, found: Candidates) -> Ruling:
     """`found` has at least one case, and its smallest first."""
     target = engine.target
     real = {case: contract.post(case.input + (case.output or ())) for case in found}
     if broken := next((case for case, holds in real.items() if holds is False), None):
         call = f"{target.inputs.to_rust(broken.input)} gives {target.outputs.to_rust(broken.output or ())}"
-        return Judgement(Strength.UNKNOWN, f"the function breaks its postcondition: {call}")
+        return Ruling(Strength.UNKNOWN, f"the function breaks its postcondition: {call}")
     witnesses = likely_witnesses(target, contract, found)
     # Tightness says nothing unless some input is valid and has an accepted output.
     inhabited = {
@@ -62,29 +63,27 @@ def judge(engine: Engine, contract: Contract, found: Candidates) -> Judgement:
     proved = engine.ask(claims).proved if claims else frozenset()
     if proved and contract.is_recursive:
         for doubt in engine.runner.ghost_dependencies.doubts_about_definitions(target):
-            return Judgement(Strength.UNKNOWN, f"a spec function is not known to terminate: {doubt}")
+            return Ruling(Strength.UNKNOWN, f"a spec function is not known to terminate: {doubt}")
     witness = next((witness for name, witness in witnesses.items() if name in proved), None)
     return conclude(witness, fixes_output=contract.fixes_output, is_inhabited=bool(proved))
 
 
-def conclude(witness: Witness | None, *, fixes_output: bool, is_inhabited: bool) -> Judgement:
+def conclude(witness: Weakness | None, *, fixes_output: bool, is_inhabited: bool) -> Ruling:
     """From what Verus proved: another output, that there is at most one, and that there is at least one."""
     if witness and fixes_output:
-        return Judgement(Strength.UNKNOWN, "Verus proves it both weak and tight, so an axiom in use is false")
+        return Ruling(Strength.UNKNOWN, "Verus proves it both weak and tight, so an axiom in use is false")
     if witness:
-        return Judgement(Strength.WEAK, "the postcondition accepts another output", witness)
+        return Ruling(Strength.WEAK, "the postcondition accepts another output", witness)
     if fixes_output and is_inhabited:
-        return Judgement(Strength.TIGHT, "the postcondition fixes the output")
+        return Ruling(Strength.TIGHT, "the postcondition fixes the output")
     if fixes_output:
-        return Judgement(
-            Strength.UNKNOWN, "at most one output is accepted, but Verus confirmed no valid input"
-        )
-    return Judgement(
+        return Ruling(Strength.UNKNOWN, "at most one output is accepted, but Verus confirmed no valid input")
+    return Ruling(
         Strength.UNKNOWN, "Verus neither confirmed another output nor proved that the postcondition fixes it"
     )
 
 
-def likely_witnesses(target: Target, contract: Contract, found: Candidates) -> dict[str, Witness]:
+def likely_witnesses(target: SpecTarget, contract: Contract, found: Candidates) -> dict[str, Weakness]:
     """The simplest accepted output of each of the simplest cases. Failing those, undecided outputs."""
     chosen: dict[bool | None, list[tuple[Case, Values]]] = {True: [], None: []}
     for case, wrong in found.items():
@@ -95,9 +94,9 @@ def likely_witnesses(target: Target, contract: Contract, found: Candidates) -> d
             pairs += [(case, answers[answer])] if answer in answers else []
         if len(chosen[True]) == _CLAIMS:
             break
-    witnesses: dict[str, Witness] = {}
+    witnesses: dict[str, Weakness] = {}
     for case, output in (chosen[True] + ([] if contract.fixes_output else chosen[None]))[:_CLAIMS]:
         name = f"vcot_witness_{len(witnesses)}"
         lemma = probes.claim(target, name, case.input, output)
-        witnesses[name] = Witness(case.input, case.output or (), output, found[case][output], lemma)
+        witnesses[name] = Weakness(case.input, case.output or (), output, found[case][output], lemma)
     return witnesses

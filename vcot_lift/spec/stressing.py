@@ -10,7 +10,7 @@ from vcot_lift.spec.engine import Engine, execute, why_no_output
 from vcot_lift.spec.harness import Harness
 from vcot_lift.spec.mutants import mutants
 from vcot_lift.spec.reduce import reduced
-from vcot_lift.spec.strength import Judgement, Strength, judge
+from vcot_lift.spec.strength import Ruling, Strength, judge
 from vcot_lift.spec.suite import Suite
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class Stressed:
 
     name: str
     line: int
-    judgement: Judgement
+    judgement: Ruling
     full: Suite | None = None
     reduced: Suite | None = None
 
@@ -67,6 +67,6 @@ def stress_function(engine: Engine, model: Model | None) -> Stressed:
     found = adversaries.candidates(engine, contract, outcomes, names)
     if not adversaries.retain(found, specifications):
         adversaries.retain(found, adversaries.weakened(contract.post))
-    judgement = judge(engine, contract, found) if found else Judgement(Strength.UNKNOWN, why_no_output(cases))
+    judgement = judge(engine, contract, found) if found else Ruling(Strength.UNKNOWN, why_no_output(cases))
     suite = Suite(target, cases, names, engine.runner.crate.root)
     return Stressed(target.name, target.line, judgement, suite, reduced(suite))

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vcot_lift.errors import BadInput
+from vcot_lift.evaluate.values import Values
 from vcot_lift.files import read_text
 from vcot_lift.outputs import Inputs
 from vcot_lift.spec.harness import Failure, Outcome
-from vcot_lift.spec.target import Target
-from vcot_lift.spec.values import Values
+from vcot_lift.spec.target import SpecTarget
 from vcot_lift.toolchain.crate_files import crate_files
 
 _HEADER = {"format": "vcot-lift-spec-suite", "version": 1}
@@ -48,7 +48,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Suite:
-    target: Target
+    target: SpecTarget
     cases: list[Case]
     mutants: list[str]
     program: Path | None = None
@@ -114,7 +114,7 @@ def read_records(path: Path) -> dict[str, list[dict[str, Any]]]:
     return by_function
 
 
-def read_case(target: Target, record: dict[str, Any]) -> Case:
+def read_case(target: SpecTarget, record: dict[str, Any]) -> Case:
     """The case of a record. Names may have changed since, so values are matched by position."""
 
     def values(is_output: bool, data: dict[str, Any]) -> Values:

@@ -8,25 +8,26 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from typing import Any
 
+from vcot_lift.edit.patch import Patch, Splice
 from vcot_lift.errors import BadInput
-from vcot_lift.spec.edits import Edit, edited
-from vcot_lift.spec.types import Type, TypeReader, Unsupported, exposure, tuple_of
-from vcot_lift.spec.values import Values, from_json, to_json, to_rust
+from vcot_lift.evaluate.values import Values
+from vcot_lift.spec.types import TypeResolver, Unsupported, ValueType, exposure, tuple_of
+from vcot_lift.spec.values import from_json, to_json, to_rust
 from vcot_lift.verus.syntax import Function, Item, Source
 from vcot_lift.verus.syntax.cursor import Cursor
 from vcot_lift.verus.syntax.items import all_items
 from vcot_lift.verus.syntax.lexer import leaves
+from vcot_lift.verus.syntax.types import written_type
 
-_MUTABLE = re.compile(r"&\s*(?:'\w+\s+)?mut\b(.*)", re.DOTALL)
 _ONLY_LIFETIMES = re.compile(r"(<\s*('\w+[\s,:+]*)*>)?")
 
 
 @dataclass(frozen=True)
-class Variable:
+class Formal:
     """An input or an output. Of a `&mut` parameter, `type` is what it points to."""
 
     name: str
-    type: Type
+    type: ValueType
     mutable: bool = False
     is_output: bool = False
 
@@ -36,7 +37,7 @@ class Variable:
         return f"{'final' if self.is_output else 'old'}({self.name})" if self.mutable else self.name
 
 
-class Variables(tuple[Variable, ...]):
+class Formals(tuple[Formal, ...]):
     """All the inputs of a function, or all its outputs."""
 
     def to_rust(self, values: Values) -> str:
@@ -52,7 +53,7 @@ class Variables(tuple[Variable, ...]):
         return tuple(from_json(variable.type, data[variable.name]) for variable in self)
 
 
-class Target:
+class SpecTarget:
     """An executable function whose signature we support. Any other is `Unsupported`."""
 
     def __init__(self, source: Source, function: Function) -> None:
@@ -63,22 +64,22 @@ class Target:
         self.enclosing = _container(source, function) or function
         """The item of its module that it is, or is part of."""
         self._refuse_unsupported()
-        reader = TypeReader(source, function.module)
+        resolver = TypeResolver(source, function.module)
         owner = _owner(source, function)
-        self.owner = reader.read(owner) if owner else None
+        self.owner = resolver.resolve(written_type(owner)) if owner else None
         names = {"Self": self.owner} if self.owner else {}
-        self.inputs = Variables(_input(p.name, p.type, reader, names) for p in function.parameters)
-        result = reader.read(function.return_type or "()", names)
+        self.inputs = Formals(_input(p.name, p.type, resolver, names) for p in function.parameters)
+        result = resolver.resolve(written_type(function.return_type or "()"), names)
         self.returns_value = result.rust != tuple_of([]).rust
         written = function.return_name or ""
         self.names_result = _is_plain(written)
         self.result_name = written if self.names_result else self._unused_name()
-        self.outputs = Variables(
-            [Variable(self.result_name, result, is_output=True)] * self.returns_value
-            + [Variable(v.name, v.type, mutable=True, is_output=True) for v in self.inputs if v.mutable]
+        self.outputs = Formals(
+            [Formal(self.result_name, result, is_output=True)] * self.returns_value
+            + [Formal(v.name, v.type, mutable=True, is_output=True) for v in self.inputs if v.mutable]
         )
-        self.datatypes = list(reader.datatypes.values())
-        self.exposure = list(exposure(source, reader.declarations, function.module))
+        self.datatypes = list(resolver.datatypes.values())
+        self.exposure = list(exposure(source, resolver.declarations, function.module))
         """Edits to the file, without which our code could not take apart a type of another module."""
         if self.datatypes and "type_invariant" in source.identifiers:
             raise Unsupported("values of a file's own types are not supported beside a `type_invariant`")
@@ -94,18 +95,18 @@ class Target:
         assert self.function.braces is not None
         return self.source.text[self.function.braces.start : self.function.braces.end]
 
-    def with_postcondition(self, clauses: Sequence[str], more: Iterable[Edit] = ()) -> str:
+    def with_postcondition(self, clauses: Sequence[str], more: Iterable[Splice] = ()) -> str:
         """The file, with `clauses` in place of the function's own postcondition and its result named."""
         function = self.function
-        edits = [(c.start, c.end, "") for c in function.clauses if c.keyword in ("ensures", "returns")]
+        edits = [Splice(c.start, c.end, "") for c in function.clauses if c.keyword in ("ensures", "returns")]
         later = [c.start for c in function.clauses if c.keyword not in ("requires", "recommends")]
         place = min([*later, function.nodes[-1].start])
-        edits.append((place, place, f"\n{ensures_text(clauses)}"))
+        edits.append(Splice(place, place, f"\n{ensures_text(clauses)}"))
         if self.returns_value and not self.names_result:
             first = next(after for node, after in pairwise(function.nodes) if node.text == "->")
             end = first.end if function.return_name else first.start + len(function.return_type or "")
-            edits.append((first.start, end, f"({self.result_name}: {function.return_type})"))
-        return edited(self.source.text, [*edits, *more])
+            edits.append(Splice(first.start, end, f"({self.result_name}: {function.return_type})"))
+        return Patch(self.source.text, [*edits, *more]).text
 
     def _clauses(self, keyword: str) -> list[str]:
         spans = (span for c in self.function.clauses if c.keyword == keyword for span in c.expressions)
@@ -204,10 +205,11 @@ def _is_plain(name: str) -> bool:
     return name.removeprefix("r#").isidentifier() and name != "_"
 
 
-def _input(name: str, written: str, reader: TypeReader, names: Mapping[str, Type]) -> Variable:
+def _input(name: str, written: str, resolver: TypeResolver, names: Mapping[str, ValueType]) -> Formal:
     if not _is_plain(name):
         raise Unsupported(f"the parameter `{name}` is not a plain name")
     if name == "self":
         written = re.sub(r"\bself$", "Self", written.removeprefix("mut "))
-    mutable = _MUTABLE.fullmatch(written)
-    return Variable(name, reader.read(mutable[1] if mutable else written, names), mutable=bool(mutable))
+    type_ = written_type(written)
+    mutable = type_.form == "&mut"
+    return Formal(name, resolver.resolve(type_.args[0] if mutable else type_, names), mutable)

@@ -9,7 +9,7 @@ from vcot_lift.spec.mutants import without_proof
 from vcot_lift.spec.operands import Grammar, Operand, fitted
 from vcot_lift.spec.reduce import greedy_cover
 from vcot_lift.spec.search import Examples, History, Move
-from vcot_lift.spec.target import Target
+from vcot_lift.spec.target import SpecTarget
 from vcot_lift.spec.types import BOOL, Collection, Scalar, is_integer
 from vcot_lift.verus.syntax.lexer import token_tree, tokenize
 
@@ -176,7 +176,7 @@ def absences(grammar: Grammar) -> Iterator[str]:
     return (f"({option} is None) == ({fact})" for option in grammar.options for fact in _facts(grammar))
 
 
-def _restated(target: Target) -> list[str]:
+def _restated(target: SpecTarget) -> list[str]:
     """The body as the value of the result, if it is short and could be read as a specification."""
     body = without_proof(target.body)[1:-1].strip()
     words = [token.text for token in tokenize(body)]

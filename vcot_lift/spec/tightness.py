@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from vcot_lift.edit.patch import Patch, Splice
 from vcot_lift.spec import probes
-from vcot_lift.spec.edits import Edit, edited
-from vcot_lift.spec.target import Target
-from vcot_lift.spec.types import Collection, Datatype, Type, parts, through
+from vcot_lift.spec.target import SpecTarget
+from vcot_lift.spec.types import Collection, Composite, ValueType, parts, through
 from vcot_lift.verus.syntax.cursor import Cursor
 from vcot_lift.verus.syntax.lexer import Group, Node, token_tree, tokenize
 from vcot_lift.verus.syntax.statements import QUANTIFIERS
@@ -15,7 +15,7 @@ from vcot_lift.verus.syntax.statements import QUANTIFIERS
 TIGHT = "vcot_tight"
 SUFFIXES = ("_vcot_1", "_vcot_2")
 
-Parts = Sequence[tuple[Type, str]]
+Parts = Sequence[tuple[ValueType, str]]
 
 
 class TwoOutputs:
@@ -24,7 +24,7 @@ class TwoOutputs:
     `pre` and `post` name the spec functions that hold the clauses.
     """
 
-    def __init__(self, target: Target, pre: Sequence[str], post: Sequence[str]) -> None:
+    def __init__(self, target: SpecTarget, pre: Sequence[str], post: Sequence[str]) -> None:
         self._target = target
         self._inputs = [probes.local(variable) for variable in target.inputs]
         # An arbitrary index for each depth of nesting says "at every index" without a quantifier.
@@ -65,11 +65,11 @@ class TwoOutputs:
             outputs = [probes.local(variable, suffix) for variable in self._target.outputs]
             yield f"{function}({', '.join([*self._inputs, *outputs, *more])})"
 
-    def _all_same(self, left: Parts, right: Parts, inside: tuple[Type, ...]) -> str:
+    def _all_same(self, left: Parts, right: Parts, inside: tuple[ValueType, ...]) -> str:
         pairs = zip(left, right, strict=True)
         return " && ".join(self._same(type_, a, b, inside) for (type_, a), (_, b) in pairs) or "true"
 
-    def _same(self, type_: Type, left: str, right: str, inside: tuple[Type, ...]) -> str:
+    def _same(self, type_: ValueType, left: str, right: str, inside: tuple[ValueType, ...]) -> str:
         """That two values are equal, with collections compared by view."""
         if isinstance(type_, Collection):
             index = f"vcot_index_{sum(isinstance(outer, Collection) for outer in inside)}"
@@ -77,7 +77,7 @@ class TwoOutputs:
             first, second = ([through(type_.element, f"{side}@[{index}]")] for side in (left, right))
             items = self._all_same(first, second, (*inside, type_))
             return f"({left}@.len() == {right}@.len() && (0 <= {index} < {left}@.len() ==> {items}))"
-        if not isinstance(type_, Datatype) or type_ in inside:
+        if not isinstance(type_, Composite) or type_ in inside:
             return f"{left} == {right}"
         variants = zip(parts(type_, left), parts(type_, right), strict=True)
         return " && ".join(
@@ -91,17 +91,17 @@ def _over_an_index(clause: str) -> Iterator[tuple[str, str]]:
     nodes = token_tree(clause)
     match [node.text for node in nodes[:7]]:
         case ["forall", "|", index, ":", "int", "|", _]:
-            yield index, edited(clause, [(0, nodes[5].end, ""), *_attributes(nodes[6:])])
+            yield index, Patch(clause, [Splice(0, nodes[5].end, ""), *_attributes(nodes[6:])]).text
 
 
-def _attributes(nodes: Sequence[Node]) -> Iterator[Edit]:
+def _attributes(nodes: Sequence[Node]) -> Iterator[Splice]:
     """Edits that remove the attributes of a quantifier's body, up to any inner quantifier."""
     at = Cursor(nodes)
     while at and at.peek() not in QUANTIFIERS:
         first = at.index
         at.skip_attributes()
         if at.index > first:
-            yield nodes[first].start, at.end, ""
+            yield Splice(nodes[first].start, at.end, "")
         elif isinstance(node := at.take(), Group):
             yield from _attributes(node.children)
 

@@ -1,39 +1,25 @@
-"""Concrete values, and how they are written as Rust, as JSON and as the numbers that a harness reads.
-
-A value is immutable and compares by view: a character is its code point, any collection is a tuple,
-and a pointer is its target.
-"""
+"""Values of known types, written as Rust, as JSON and as the numbers that a harness reads."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from vcot_lift.spec.types import BOOL, CHAR, Collection, Datatype, Scalar, Type, bare
-
-Value = Any
-Values = tuple[Value, ...]
-"""All the inputs of one call, or all its outputs."""
-
-
-class Variant(NamedTuple):
-    """A value of a datatype type. A tuple's variant has no name."""
-
-    name: str
-    fields: Values
+from vcot_lift.evaluate.values import Value, Variant
+from vcot_lift.spec.types import BOOL, CHAR, Collection, Composite, Scalar, ValueType, bare
 
 
 def fits(type_: Scalar, number: int) -> bool:
     return type_.low <= number <= type_.high and not (type_ == CHAR and 0xD800 <= number < 0xE000)
 
 
-def children(type_: Type, value: Value) -> list[tuple[Type, Value]]:
+def children(type_: ValueType, value: Value) -> list[tuple[ValueType, Value]]:
     """The elements or fields of `value`, with their types."""
     match bare(type_):
         case Collection(element=element):
             return [(element, item) for item in value]
-        case Datatype(variants=variants):
+        case Composite(variants=variants):
             return list(zip(variants[value.name].values(), value.fields, strict=True))
     return []
 
@@ -47,7 +33,7 @@ def size(value: Value) -> int:
     return int(abs(value).bit_length() + (value < 0))
 
 
-def to_rust(type_: Type, value: Value) -> str:
+def to_rust(type_: ValueType, value: Value) -> str:
     """The value as `{:?}` would roughly print it."""
     members = [to_rust(*child) for child in children(type_, value)]
     match type_ := bare(type_):
@@ -62,20 +48,20 @@ def to_rust(type_: Type, value: Value) -> str:
     return f"{value.name} {{ {', '.join(f'{n}: {m}' for n, m in zip(fields, members, strict=True))} }}"
 
 
-def to_json(type_: Type, value: Value) -> Any:
+def to_json(type_: ValueType, value: Value) -> Any:
     members = [to_json(*child) for child in children(type_, value)]
     match type_ := bare(type_):
         case Scalar():
             return chr(value) if type_ == CHAR else value
         case Collection(rust="String" | "str"):
             return "".join(members)
-        case Collection() | Datatype(name=""):
+        case Collection() | Composite(name=""):
             return members
     fields = type_.variants[value.name]
     return {value.name: members if _is_positional(fields) else dict(zip(fields, members, strict=True))}
 
 
-def from_json(type_: Type, data: Any) -> Value:
+def from_json(type_: ValueType, data: Any) -> Value:
     """The inverse of `to_json`. Data of any other type is a `ValueError`."""
     match type_ := bare(type_), data:
         case Scalar(rust="bool"), bool():
@@ -88,14 +74,14 @@ def from_json(type_: Type, data: Any) -> Value:
             return data
         case Collection(element=element, length=length), list() | str() if length in (None, len(data)):
             return tuple(from_json(element, item) for item in data)
-        case Datatype(name="") as datatype, list():
+        case Composite(name="") as datatype, list():
             return _variant_from_json(datatype, "", data)
-        case Datatype() as datatype, dict() if len(data) == 1 and data.keys() <= datatype.variants.keys():
+        case Composite() as datatype, dict() if len(data) == 1 and data.keys() <= datatype.variants.keys():
             return _variant_from_json(datatype, *next(iter(data.items())))
     raise ValueError(f"{json.dumps(data)[:60]} is not a value of type `{type_.rust}`")
 
 
-def _variant_from_json(type_: Datatype, name: str, data: Any) -> Variant:
+def _variant_from_json(type_: Composite, name: str, data: Any) -> Variant:
     fields = type_.variants[name]
     if isinstance(data, dict) and data.keys() == fields.keys():
         data = [data[field] for field in fields]
@@ -104,24 +90,24 @@ def _variant_from_json(type_: Datatype, name: str, data: Any) -> Variant:
     return Variant(name, tuple(map(from_json, fields.values(), data)))
 
 
-def _is_positional(fields: dict[str, Type]) -> bool:
+def _is_positional(fields: dict[str, ValueType]) -> bool:
     return not fields or "0" in fields
 
 
-def to_numbers(type_: Type, value: Value) -> Iterator[int]:
+def to_numbers(type_: ValueType, value: Value) -> Iterator[int]:
     """A scalar, or else a length or a variant's position followed by the members."""
     match bare(type_):
         case Scalar():
             yield int(value)
         case Collection():
             yield len(value)
-        case Datatype(variants=variants, is_enum=True):
+        case Composite(variants=variants, is_enum=True):
             yield list(variants).index(value.name)
     for child in children(type_, value):
         yield from to_numbers(*child)
 
 
-def from_numbers(type_: Type, numbers: Iterator[int]) -> Value:
+def from_numbers(type_: ValueType, numbers: Iterator[int]) -> Value:
     """The inverse of `to_numbers`."""
     match type_ := bare(type_):
         case Scalar():

@@ -20,7 +20,7 @@ class WrittenType(NamedTuple):
 
 
 class TypeItem(NamedTuple):
-    """A `type`, which has an `alias`, or an enum or a struct. A struct's one variant has the struct's name."""
+    """A `type`, which has an `alias`, or an enum or a struct. A struct is its own one variant."""
 
     lifetimes: int
     generics: list[str]
