@@ -1,5 +1,5 @@
 import pytest
-from spec_logs import FIXTURES, doubts_run, stored_run
+from spec_logs import FIXTURES, RELEASES, doubts_run, stored_run
 
 from vcot_lift.edit.patch import Patch
 from vcot_lift.spec.dependencies import Dependencies, skipping
@@ -25,10 +25,10 @@ DOUBTS = {
 }
 
 
-@pytest.fixture(params=["stored", "live"])
+@pytest.fixture(params=[*RELEASES, "live"])
 def dependencies(request):
-    if request.param == "stored":
-        return Dependencies(stored_run("doubts"))
+    if request.param != "live":
+        return Dependencies(stored_run("doubts", request.param))
     request.getfixturevalue("verus")
     return Dependencies(doubts_run())
 

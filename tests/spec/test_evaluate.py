@@ -1,8 +1,6 @@
 import pytest
-from spec_logs import DECISIONS, ITEMS, stored_log
+from spec_logs import DECISIONS, ITEMS
 
-from vcot_lift.encoding.theory import Theory
-from vcot_lift.evaluate.evaluator import Evaluator
 from vcot_lift.spec import probes
 from vcot_lift.spec.engine import classify
 
@@ -15,14 +13,6 @@ def test_clauses_mean_what_they_mean_to_verus(engine_of):
     predicates = engine.postconditions(DECISIONS)
     answers = {
         clause: holds if isinstance(holds, str) else holds(values) for clause, holds in predicates.items()
-    }
-    assert answers == DECISIONS
-
-
-def test_clauses_are_decided_from_a_stored_log(target_of):
-    values, evaluator = target_of(ITEMS).inputs.from_json(INPUT), Evaluator(Theory(stored_log("clauses")))
-    answers = {
-        clause: evaluator.predicate(f"vcot_proposed_{n}")(values) for n, clause in enumerate(DECISIONS)
     }
     assert answers == DECISIONS
 

@@ -2,7 +2,7 @@
 
 import pytest
 from model_server import ModelServer, reply
-from spec_logs import NEEDLE, stored_log
+from spec_logs import NEEDLE, RELEASES, stored_log
 
 from vcot_lift.evaluate.values import Variant
 from vcot_lift.model.client import Model
@@ -43,10 +43,11 @@ def test_inputs_are_distinct_classified_and_smallest_first(target_of):
     assert (((5, 77), 1) in inputs, ((), 0) in inputs) == (True, False)
 
 
-def test_the_solver_finds_the_one_valid_input_and_both_outputs(target_of):
-    target = target_of(NEEDLE)
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_solver_finds_the_one_valid_input_and_both_outputs(target_of, release):
+    target, log = target_of(NEEDLE), stored_log("needle", release)
     with Solver(find_z3(None), float("inf")) as solver:
-        found = ModelSearch(target, TwoOutputs(target, [], [])).suggestions(stored_log("needle"), solver)
+        found = ModelSearch(target, TwoOutputs(target, [], [])).suggestions(log, solver)
     assert {values: sorted(outputs) for values, outputs in found.items()} == {
         ((201, 37), Variant("Some", (True,))): [(90,), (99,)]
     }

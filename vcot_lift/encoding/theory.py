@@ -81,7 +81,7 @@ class Theory:
 
     def spec_function(self, name: str) -> tuple[str, int]:
         """Its symbol and arity. Verus gives a dummy parameter to a function that has none."""
-        symbol = next(symbol for symbol in self._log.declarations if symbol.endswith(f".{name}.?"))
+        symbol = next(each for each in self._log.declarations if each.endswith((f".{name}.?", f"!{name}.?")))
         return symbol, len(self._parameters(symbol))
 
     def equations(self, symbol: str) -> Iterator[Equation]:

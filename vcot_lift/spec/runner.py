@@ -100,7 +100,8 @@ class Runner:
                 raise Unsupported(f"Verus refuses the code that would examine it: {blamed[None]}")
             return refused | {name: message for name, message in blamed.items() if name}
 
-        refused, (run, blamed) = retry(dict[str, str](), without, refuse)
+        refused, outcome = retry(dict[str, str](), without, refuse)
+        run, blamed = outcome
         checked = {function.rpartition("::")[2] for function in run.functions} & additions.keys()
         # An error that we cannot place might be about any of them.
         return ProbeRun(run, refused, frozenset(() if None in blamed else checked - blamed.keys()))
