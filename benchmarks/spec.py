@@ -21,7 +21,7 @@ from vcot_lift.errors import BadInput
 from vcot_lift.files import read_text
 from vcot_lift.spec import probes
 from vcot_lift.spec.target import SpecTarget, qualified_name, select
-from vcot_lift.spec.types import Collection, Composite, Pointer
+from vcot_lift.spec.types import Adt, Collection, Pointer
 from vcot_lift.spec.values import children, to_rust
 from vcot_lift.toolchain.find import require_verus
 from vcot_lift.toolchain.run import Crate, run_verus
@@ -48,7 +48,7 @@ def literal(type_, value):
         return f"String::from({to_rust(type_, value)})"
     if isinstance(type_, Collection):
         return f"{'vec!' * (type_.length is None)}[{members}]"
-    if isinstance(type_, Composite):
+    if isinstance(type_, Adt):
         return f"{value.name}({members})" if members or not value.name else value.name
     return to_rust(type_, value)
 

@@ -13,7 +13,7 @@ _NODE = re.compile(r'(node_\d+) \[margin=0.1, label="Fun\\n([^"]+)"')
 _EDGE = re.compile(r"(node_\d+) -> (node_\d+)")
 
 
-class CallGraph:
+class LoggedCalls:
     """Of a run on a whole crate, with `LOGS`. `functions` are the crate's own."""
 
     def __init__(self, vir: str, logs: Mapping[str, str]) -> None:

@@ -1,7 +1,5 @@
 """Which values a quantified variable has to range over, read from the quantifier's guard."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 

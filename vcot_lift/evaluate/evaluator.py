@@ -4,8 +4,6 @@ We evaluate Verus's own translation of a clause, so casts, operators and vstd's 
 Verus makes them mean. There are three answers: whatever is unspecified or too costly stays None.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Wrong outputs that a specification accepts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 

@@ -4,13 +4,11 @@ Verus checks each function against the contracts of the others. Its own call gra
 through macros, traits and `broadcast use`, and its VIR says where something is assumed. vstd is trusted.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from vcot_lift.edit.patch import Splice
 from vcot_lift.encoding import compiled
-from vcot_lift.encoding.call_graph import CallGraph
+from vcot_lift.encoding.call_graph import LoggedCalls
 from vcot_lift.encoding.positions import Position
 from vcot_lift.errors import ToolFailure
 from vcot_lift.spec.target import SpecTarget, header
@@ -33,7 +31,7 @@ class Dependencies:
     """The functions of one run of Verus on a whole crate, which logged its call graph."""
 
     def __init__(self, run: Run) -> None:
-        self._graph = CallGraph(run.compiled, run.logs)
+        self._graph = LoggedCalls(run.compiled, run.logs)
         self._errors = [(error, self._blamed(error)) for error in run.errors]
 
     def doubts(self, target: SpecTarget) -> list[str]:

@@ -1,7 +1,5 @@
 """What `stress`, `score` and `infer` share: clauses that can be decided, inputs, and their outcomes."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Seeds and type-aware mutation, with a pool of ingredients taken from the task."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,17 +7,7 @@ from random import Random
 
 from vcot_lift.evaluate.values import Value, Values, Variant
 from vcot_lift.spec.target import Formals, SpecTarget
-from vcot_lift.spec.types import (
-    BOOL,
-    CHAR,
-    Collection,
-    Composite,
-    Scalar,
-    Unsupported,
-    ValueType,
-    bare,
-    is_integer,
-)
+from vcot_lift.spec.types import BOOL, CHAR, Adt, Collection, Scalar, Unsupported, ValueType, bare, is_integer
 from vcot_lift.spec.values import children, fits
 from vcot_lift.verus.syntax.lexer import Token, leaves
 
@@ -46,7 +34,7 @@ def constants(target: SpecTarget) -> list[int]:
     return list(dict.fromkeys(value for token in tokens for value in literal_values(token)))
 
 
-def smallest(type_: ValueType, visiting: frozenset[Composite] = frozenset()) -> Value:
+def smallest(type_: ValueType, visiting: frozenset[Adt] = frozenset()) -> Value:
     match type_ := bare(type_):
         case Scalar():
             return False if type_ == BOOL else ord("a") if type_ == CHAR else 0
@@ -72,7 +60,7 @@ def neighbours(type_: ValueType, value: Value) -> Iterator[Value]:
             yield from (edit for edit in (edits if length is None else []) if edit != value)
             yield from [value[::-1]] * (value[::-1] != value)
             yield from _with_one_changed([element] * len(value), value)
-        case Composite(variants=variants):
+        case Adt(variants=variants):
             for name, fields in variants.items():
                 if name == value.name:
                     yield from (

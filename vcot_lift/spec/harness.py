@@ -1,7 +1,5 @@
 """Compiling a function and its mutants into one program, and running that within limits."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -17,7 +15,7 @@ from vcot_lift.spec.mutants import Implementation, ghost_edits, read_body
 from vcot_lift.spec.runner import Additions, Runner
 from vcot_lift.spec.subset import excluded_items, objection, unused_functions
 from vcot_lift.spec.target import SpecTarget
-from vcot_lift.spec.types import Composite, Unsupported
+from vcot_lift.spec.types import Adt, Unsupported
 from vcot_lift.spec.values import from_numbers, to_numbers
 from vcot_lift.verus.syntax import Block, Item, Source, walk
 from vcot_lift.verus.syntax.items import all_items
@@ -208,7 +206,7 @@ def _driver(target: SpecTarget, numbers: Sequence[str]) -> str:
     return "\n".join([common, call, *map(_codec, target.datatypes)])
 
 
-def _codec(datatype: Composite) -> str:
+def _codec(datatype: Adt) -> str:
     reads, writes = [], []
     for position, (variant, fields) in enumerate(datatype.variants.items()):
         path = f"Self::{variant}" if datatype.is_enum else "Self"

@@ -1,7 +1,5 @@
 """A model as the proposer of `infer`."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from pydantic import BaseModel, Field

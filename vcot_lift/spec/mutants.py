@@ -1,7 +1,5 @@
 """Wrong implementations: a function's body with one small change."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random

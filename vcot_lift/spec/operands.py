@@ -12,17 +12,7 @@ from vcot_lift.spec.generate import literal_values
 from vcot_lift.spec.mutants import without_proof
 from vcot_lift.spec.search import Examples
 from vcot_lift.spec.target import Formal
-from vcot_lift.spec.types import (
-    BOOL,
-    CHAR,
-    Collection,
-    Composite,
-    Scalar,
-    ValueType,
-    bare,
-    is_integer,
-    through,
-)
+from vcot_lift.spec.types import BOOL, CHAR, Adt, Collection, Scalar, ValueType, bare, is_integer, through
 from vcot_lift.spec.values import fits, to_rust
 from vcot_lift.verus.syntax.lexer import tokenize
 
@@ -103,7 +93,7 @@ class Grammar:
 
     def _parts(self, term: Operand, depth: int, is_output: bool) -> Iterator[Operand]:
         type_, text = through(term.type, term.text)
-        if not isinstance(type_, Composite):
+        if not isinstance(type_, Adt):
             yield replace(term, text=text + "@" * isinstance(type_, Collection), type=type_)
             return
         self.options += [text] * (is_output and type_.name == "Option" and not term.guard)

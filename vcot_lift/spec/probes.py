@@ -1,14 +1,12 @@
 """The questions that we put to Verus about a function, as spec functions and lemmas."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from vcot_lift.edit.patch import Patch, Splice
 from vcot_lift.evaluate.values import Value, Values
 from vcot_lift.spec.target import Formal, Formals, SpecTarget, header, is_nameable, qualified_name
-from vcot_lift.spec.types import BOOL, Collection, Composite, Scalar, ValueType, parts, through
+from vcot_lift.spec.types import BOOL, Adt, Collection, Scalar, ValueType, parts, through
 from vcot_lift.verus.syntax.lexer import Group, Node, token_tree
 
 MODULE = "vcot_probes"
@@ -89,7 +87,7 @@ def _pinned(type_: ValueType, expression: str, value: Value) -> Iterator[str]:
             yield f"{expression}@.len() == {len(value)}"
             for position, item in enumerate(value):
                 yield from _pinned(*through(type_.element, f"{expression}@[{position}]"), item)
-        case Composite():
+        case Adt():
             test, fields = list(parts(type_, expression))[list(type_.variants).index(value.name)]
             yield from [test] * type_.is_enum
             for field, item in zip(fields, value.fields, strict=True):

@@ -1,7 +1,5 @@
 """VeriScale's model steps: seeds, a decomposition, candidate specifications and attacks on them."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A small suite that kills the same mutants and keeps the boundary cases."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from dataclasses import replace
 from typing import TypeVar
@@ -9,7 +7,7 @@ from typing import TypeVar
 from vcot_lift.evaluate.values import Value
 from vcot_lift.spec.suite import Case, Suite
 from vcot_lift.spec.target import Formals
-from vcot_lift.spec.types import Collection, Composite, ValueType, bare
+from vcot_lift.spec.types import Adt, Collection, ValueType, bare
 from vcot_lift.spec.values import children, size
 
 MAX_INPUTS = 50
@@ -70,7 +68,7 @@ def _features(type_: ValueType, value: Value) -> Iterator[str]:
             ordered = tuple(sorted(value))
             yield "ascending" if value == ordered else "descending" if value == ordered[::-1] else "unordered"
             yield "distinct" if len(set(value)) == len(value) else "repeating"
-        case Composite():
+        case Adt():
             yield value.name
         case _:
             edges = {type_.low: "least", type_.high: "greatest", 0: "zero"}

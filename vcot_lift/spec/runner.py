@@ -1,7 +1,5 @@
 """Running Verus on the user's file with additions of our own added, and learning which addition it blames."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace

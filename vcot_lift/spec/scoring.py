@@ -1,7 +1,5 @@
 """Scoring another implementation or specification against a suite."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """SpecMind's loop: probe, submit, remember, and keep the best submission."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random

@@ -3,8 +3,6 @@
 Verus's theory is incomplete, so a model is only a guess. What it suggests is checked like any other value.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -19,7 +17,7 @@ from vcot_lift.spec import probes
 from vcot_lift.spec.generate import smallest
 from vcot_lift.spec.target import Formals, SpecTarget
 from vcot_lift.spec.tightness import SUFFIXES, TwoOutputs
-from vcot_lift.spec.types import BOOL, Collection, Composite, Scalar, ValueType, parts, through
+from vcot_lift.spec.types import BOOL, Adt, Collection, Scalar, ValueType, parts, through
 from vcot_lift.spec.values import fits
 
 _LONGEST = 3
@@ -95,11 +93,11 @@ class ModelSearch:
                 return lambda model: tuple(
                     read(model) for read in items[: model[length] if fixed is None else fixed]
                 )
-            case Composite() if depth < _DEEPEST:
+            case Adt() if depth < _DEEPEST:
                 return self._datatype(type_, expression, depth)
         return lambda _: smallest(type_)
 
-    def _datatype(self, type_: Composite, expression: str, depth: int) -> Reading:
+    def _datatype(self, type_: Adt, expression: str, depth: int) -> Reading:
         variants = [
             (name, self._value(BOOL, test, depth), [self._value(*field, depth + 1) for field in fields])
             for name, (test, fields) in zip(type_.variants, parts(type_, expression), strict=True)

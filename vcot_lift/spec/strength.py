@@ -1,7 +1,5 @@
 """Whether a postcondition is weak or tight. Search only suggests: each verdict rests on a Verus proof."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import islice

@@ -5,8 +5,6 @@ harness holds only items that pass this check. Verus's front end then refuses an
 that has no specification, which is a second fence around the standard library.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container, Iterator, Sequence
 from itertools import dropwhile, pairwise

@@ -1,7 +1,5 @@
 """A function's test suite, and its JSON Lines form."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The function under examination: its inputs, its outputs and its contract."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

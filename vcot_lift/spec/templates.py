@@ -1,7 +1,5 @@
 """Typed clause templates, and the proposer that enumerates them when there is no model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations, permutations, product, zip_longest
 

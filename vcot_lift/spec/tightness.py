@@ -1,13 +1,11 @@
 """The lemma that a postcondition fixes the output: any two outputs that it accepts are the same."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from vcot_lift.edit.patch import Patch, Splice
 from vcot_lift.spec import probes
 from vcot_lift.spec.target import SpecTarget
-from vcot_lift.spec.types import Collection, Composite, ValueType, parts, through
+from vcot_lift.spec.types import Adt, Collection, ValueType, parts, through
 from vcot_lift.verus.syntax.cursor import Cursor
 from vcot_lift.verus.syntax.lexer import Group, Node, token_tree, tokenize
 from vcot_lift.verus.syntax.statements import QUANTIFIERS
@@ -77,7 +75,7 @@ class TwoOutputs:
             first, second = ([through(type_.element, f"{side}@[{index}]")] for side in (left, right))
             items = self._all_same(first, second, (*inside, type_))
             return f"({left}@.len() == {right}@.len() && (0 <= {index} < {left}@.len() ==> {items}))"
-        if not isinstance(type_, Composite) or type_ in inside:
+        if not isinstance(type_, Adt) or type_ in inside:
             return f"{left} == {right}"
         variants = zip(parts(type_, left), parts(type_, right), strict=True)
         return " && ".join(

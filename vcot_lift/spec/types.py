@@ -50,7 +50,7 @@ class Pointer:
 
 
 @dataclass(eq=False)
-class Composite:
+class Adt:
     """A tuple, option, struct or enum: the typed fields of each variant. It may hold itself."""
 
     rust: str
@@ -59,7 +59,7 @@ class Composite:
     variants: dict[str, dict[str, ValueType]] = field(default_factory=dict, repr=False)
 
 
-ValueType = Scalar | Collection | Pointer | Composite
+ValueType = Scalar | Collection | Pointer | Adt
 
 BOOL = Scalar("bool", 0, 1)
 CHAR = Scalar("char", 0, 0x10FFFF)
@@ -69,19 +69,19 @@ def is_integer(type_: ValueType) -> bool:
     return isinstance(type_, Scalar) and type_ not in (BOOL, CHAR)
 
 
-def bare(type_: ValueType) -> Scalar | Collection | Composite:
+def bare(type_: ValueType) -> Scalar | Collection | Adt:
     """The type behind any pointers."""
     return bare(type_.target) if isinstance(type_, Pointer) else type_
 
 
-def tuple_of(types: Sequence[ValueType]) -> Composite:
+def tuple_of(types: Sequence[ValueType]) -> Adt:
     fields = {str(position): type_ for position, type_ in enumerate(types)}
-    return Composite("(" + "".join(f"{type_.rust}," for type_ in types) + ")", variants={"": fields})
+    return Adt("(" + "".join(f"{type_.rust}," for type_ in types) + ")", variants={"": fields})
 
 
 def parts(type_: ValueType, expression: str) -> Iterator[tuple[str, list[tuple[ValueType, str]]]]:
     """For each variant of a datatype: Verus's test for it, and the type and expression of each field."""
-    assert isinstance(type_, Composite)
+    assert isinstance(type_, Adt)
     for variant, fields in type_.variants.items():
         access = f"->{variant}_" if type_.is_enum else "."
         test = f"({expression} is {variant})" if type_.is_enum else "true"
@@ -102,7 +102,7 @@ class TypeResolver:
     def __init__(self, source: Source, module: tuple[str, ...]) -> None:
         self._source = source
         self._modules = [module]
-        self.datatypes: dict[str, Composite] = {}
+        self.datatypes: dict[str, Adt] = {}
         self.declarations: set[Item] = set()
 
     def resolve(self, written: WrittenType, names: Mapping[str, ValueType] = {}) -> ValueType:
@@ -145,10 +145,10 @@ class TypeResolver:
             case "Box", [inner]:
                 return Pointer(f"Box<{inner.rust}>", inner)
             case "Option", [inner]:
-                return Composite(f"Option<{inner.rust}>", name, True, {"None": {}, "Some": {"0": inner}})
+                return Adt(f"Option<{inner.rust}>", name, True, {"None": {}, "Some": {"0": inner}})
             case "Result", [ok, error]:
                 variants = {"Ok": {"0": ok}, "Err": {"0": error}}
-                return Composite(f"::core::result::Result<{ok.rust}, {error.rust}>", name, True, variants)
+                return Adt(f"::core::result::Result<{ok.rust}, {error.rust}>", name, True, variants)
         raise Unsupported(f"values of type `{name}` are not supported")
 
     def _declared(self, item: Item, arguments: list[ValueType]) -> ValueType:
@@ -162,7 +162,7 @@ class TypeResolver:
         rust = "::".join(["crate", *item.module, item.name]) + f"<{', '.join(spelt)}>" * bool(spelt)
         self.declarations.add(item)
         if rust not in self.datatypes:
-            names["Self"] = self.datatypes[rust] = Composite(rust, item.name, item.keyword == "enum")
+            names["Self"] = self.datatypes[rust] = Adt(rust, item.name, item.keyword == "enum")
             for variant, fields in written.variants.items():
                 self.datatypes[rust].variants[variant] = {
                     n: self.resolve(t, names) for n, t in fields.items()

@@ -1,13 +1,11 @@
 """Values of known types, written as Rust, as JSON and as the numbers that a harness reads."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from vcot_lift.evaluate.values import Value, Variant
-from vcot_lift.spec.types import BOOL, CHAR, Collection, Composite, Scalar, ValueType, bare
+from vcot_lift.spec.types import BOOL, CHAR, Adt, Collection, Scalar, ValueType, bare
 
 
 def fits(type_: Scalar, number: int) -> bool:
@@ -19,7 +17,7 @@ def children(type_: ValueType, value: Value) -> list[tuple[ValueType, Value]]:
     match bare(type_):
         case Collection(element=element):
             return [(element, item) for item in value]
-        case Composite(variants=variants):
+        case Adt(variants=variants):
             return list(zip(variants[value.name].values(), value.fields, strict=True))
     return []
 
@@ -55,7 +53,7 @@ def to_json(type_: ValueType, value: Value) -> Any:
             return chr(value) if type_ == CHAR else value
         case Collection(rust="String" | "str"):
             return "".join(members)
-        case Collection() | Composite(name=""):
+        case Collection() | Adt(name=""):
             return members
     fields = type_.variants[value.name]
     return {value.name: members if _is_positional(fields) else dict(zip(fields, members, strict=True))}
@@ -74,14 +72,14 @@ def from_json(type_: ValueType, data: Any) -> Value:
             return data
         case Collection(element=element, length=length), list() | str() if length in (None, len(data)):
             return tuple(from_json(element, item) for item in data)
-        case Composite(name="") as datatype, list():
+        case Adt(name="") as datatype, list():
             return _variant_from_json(datatype, "", data)
-        case Composite() as datatype, dict() if len(data) == 1 and data.keys() <= datatype.variants.keys():
+        case Adt() as datatype, dict() if len(data) == 1 and data.keys() <= datatype.variants.keys():
             return _variant_from_json(datatype, *next(iter(data.items())))
     raise ValueError(f"{json.dumps(data)[:60]} is not a value of type `{type_.rust}`")
 
 
-def _variant_from_json(type_: Composite, name: str, data: Any) -> Variant:
+def _variant_from_json(type_: Adt, name: str, data: Any) -> Variant:
     fields = type_.variants[name]
     if isinstance(data, dict) and data.keys() == fields.keys():
         data = [data[field] for field in fields]
@@ -101,7 +99,7 @@ def to_numbers(type_: ValueType, value: Value) -> Iterator[int]:
             yield int(value)
         case Collection():
             yield len(value)
-        case Composite(variants=variants, is_enum=True):
+        case Adt(variants=variants, is_enum=True):
             yield list(variants).index(value.name)
     for child in children(type_, value):
         yield from to_numbers(*child)
