@@ -21,6 +21,11 @@ _VERDICTS = re.compile(
 _PROVING = ("Function-Def", "Spec-Termination", "Check-Api-Safety")
 
 
+def log_of_module(texts: Mapping[str, str], module: str) -> Log | None:
+    """The SMT log of the module whose path ends in this name, if Verus had something to prove there."""
+    return next((Log(name, text) for name, text in texts.items() if name.endswith(module + _SMT)), None)
+
+
 class Logs:
     def __init__(self, texts: Mapping[str, str], verus_version: str, verified: int) -> None:
         """`verified` is how many queries Verus says that it verified."""
