@@ -15,7 +15,6 @@ from vcot_lift.argue.facts import (
     FLAG,
     Clause,
     Fact,
-    Reason,
     Wording,
     branches_of,
     clauses_of,
@@ -47,6 +46,7 @@ from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.solve.proof import Inference
 from vcot_lift.vc.naming import Namer
 from vcot_lift.vc.points import Point
+from vcot_lift.vc.reasons import Reason
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,10 @@
 """Which values a quantified variable has to range over, read from the quantifier's guard."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from vcot_lift.encoding.theory import Op
 from vcot_lift.smt.terms import Term, conjuncts, mentions, split_implication
-from vcot_lift.spec.primitives import vstd_name
 
 MAX_RANGE = 10_000
 _SAMPLE = 12
@@ -26,7 +24,7 @@ class Guard:
 
 
 def guards(quantifier: Term) -> list[Guard]:
-    """The guard of each variable of a quantifier whose body has no boxes."""
+    """The guard of each variable of a quantifier."""
     body, variables = quantifier.body, quantifier.variables
     conditions = split_implication(body)[0] if quantifier.op == "forall" else conjuncts(body)
     orders = [
@@ -44,10 +42,10 @@ def guards(quantifier: Term) -> list[Guard]:
             upper=list(_bounds(variable, orders, unbound, unbound[1:])),
         )
         for condition in conditions:
-            if condition.op == "has_type" and condition.args[0] is variable:
+            if condition.op == Op.HAS_TYPE and condition.args[0] is variable:
                 guard.type = condition.args[1]
-            elif vstd_name(condition.op).endswith("::contains") and condition.op.startswith("vstd!"):
-                *_, collection, member = condition.args
+            elif condition.op == Op.CONTAINS:
+                collection, member = condition.args
                 guard.members_of += [collection] * (member is variable and not mentions(collection, unbound))
         found.append(guard)
     return found
