@@ -10,14 +10,16 @@ from vcot_lift.argue.calls import CallResult
 from vcot_lift.argue.dense import background, with_guards
 from vcot_lift.argue.detail import Detail
 from vcot_lift.argue.evidence import Evidence
+from vcot_lift.argue.facts import Fate, Status
 from vcot_lift.argue.forward import Arguer
 from vcot_lift.argue.knowledge import Knowledge
 from vcot_lift.argue.lemmas import as_lemma, is_self_contained, reused
 from vcot_lift.argue.merge import merged
 from vcot_lift.argue.named import named
 from vcot_lift.argue.replay import Replay
-from vcot_lift.argue.steps import Argument, Assert, Call, Steps, walk, without, without_idle_choices
+from vcot_lift.argue.steps import Argument, Assert, Call, Steps, dropping, walk, without, without_idle_choices
 from vcot_lift.encoding.lowering import Assume
+from vcot_lift.encoding.quantifier_ids import is_about_length
 from vcot_lift.encoding.symbols import EXTENSIONALLY_EQUAL
 from vcot_lift.smt.terms import Term, implies
 from vcot_lift.solve.context import Context
@@ -25,6 +27,8 @@ from vcot_lift.solve.derivation import OPAQUE_ABOVE, Derivation
 from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.vc.naming import Namer
 from vcot_lift.vc.points import Point
+
+_ROUTINE = Fate(Status.DISMISSED, "routine: it gives a length, and the leap is small without it")
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Composer:
         if detail is Detail.FULL:
             known = background(evidence, self._namer, boxes, self._here, self._nowhere)
             argued = argued.map(lambda steps: known + with_guards(steps, self._nowhere, evidence))
+        elif evidence.is_small:
+            argued = argued.then(_without_routine)
         worded = argued.then(lambda steps: self._named(steps, evidence, merge=detail is not Detail.FULL))
         replay, context = Replay(self.knowledge.prover, boxes, self._refine), self._here.context
         folded = bool(evidence.derivation.unfolded) and not evidence.obligation.is_assertion
@@ -155,3 +161,9 @@ class Composer:
             if call := as_lemma(claim, steps, list(guards), self._here, self._nowhere, replay):
                 return call
         return None
+
+
+def _without_routine(steps: Steps) -> Argument:
+    plain = (step for step in walk(steps) if isinstance(step, Assert) and step.facts and not step.body)
+    routine = [step for step in plain if all(is_about_length(fact.qid) for fact in step.facts)]
+    return dropping(routine, _ROUTINE) + Argument(without(steps, routine))

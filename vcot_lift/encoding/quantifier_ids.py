@@ -54,3 +54,8 @@ def defines_contract(qid: str) -> bool:
 def skolem(term: Term) -> Skolem | None:
     found = _SKOLEM.fullmatch(term.op)
     return Skolem(found["variable"], found["qid"] or "") if found else None
+
+
+def is_about_length(qid: str) -> bool:
+    """Whether it is one of vstd's axioms that give the length of a sequence just built."""
+    return re.match(r"user_vstd__seq__(axiom|lemma)_seq_(\w+_len|empty)_\d+$", qid) is not None

@@ -64,6 +64,10 @@ def is_reassigned_or_local(constant: str) -> bool:
     return bool(version(constant)) or "!" not in constant
 
 
+def is_immutable_local(constant: str) -> bool:
+    return constant.endswith("@") and not is_temporary(constant) and not is_loop_state(constant)
+
+
 def is_temporary(symbol: str) -> bool:
     return symbol.startswith("tmp%")
 
@@ -192,6 +196,11 @@ def is_function_box(symbol: str) -> bool:
     return symbol == "mk_fun" or symbol.lstrip("%").startswith(("Poly%fun%", "Poly%array%"))
 
 
+def box_undone_by(term: Term) -> str:
+    """The box of a closure, if `term` takes one out of it."""
+    return term.op[1:] if term.op.startswith("%Poly%fun%") else ""
+
+
 # Formulas
 
 
@@ -230,6 +239,18 @@ def length_of_view(vector_length: Term) -> Term:
     *types, vector = vector_length.args
     view = Term(VIEW, Term("$"), Term("TYPE%alloc!vec.Vec.", *types), vector)
     return Term("vstd!seq.Seq.len.?", *types[:2], view)
+
+
+def read_back(storing: Term, stored: Term) -> Term | None:
+    """For `s.push(x)`, `s.update(i, x)` or `m.insert(k, x)`, where to find `x` in the result, `stored`."""
+    owner, _, name = storing.op.removesuffix(".?").rpartition(".")
+    if (owner, name) == ("vstd!seq.Seq", "push"):
+        *types, before, _ = storing.args
+        return Term(f"{owner}.index.?", *types, stored, Term(f"{owner}.len.?", *types, before))
+    if (owner, name) in (("vstd!seq.Seq", "update"), ("vstd!map.impl&%0", "insert")):
+        *types, _, key, _ = storing.args
+        return Term(f"{owner}.index.?", *types, stored, key)
+    return None
 
 
 def is_of_iterators(term: Term) -> bool:

@@ -24,7 +24,7 @@ from vcot_lift.encoding.symbols import (
 from vcot_lift.encoding.types import BOOL, INT, UNKNOWN, Type, type_arguments
 from vcot_lift.render.expression import LITERAL, Expression, Precedence, Unwritable, bare, infix
 from vcot_lift.render.paths import Paths
-from vcot_lift.smt.terms import Term
+from vcot_lift.smt.terms import Term, subterms
 
 _SEQUENCES = ("alloc::vec::Vec", "slice", "array")
 # Verus replaces these standard methods by their specifications, and people write the methods.
@@ -36,6 +36,8 @@ _STANDARD_METHODS = {
 
 def view_type(viewed: Type) -> Type:
     container = bare(viewed)
+    if container.name in ("str", "alloc::string::String"):
+        return Type("vstd::seq::Seq", (Type("char"),))
     return Type("vstd::seq::Seq", container.args[:1]) if container.name in _SEQUENCES else UNKNOWN
 
 
@@ -56,6 +58,17 @@ class Applications:
         if is_spec_function(term.op) and (declaration := self._sst.declaration(rust_path(term.op))):
             return self._call(declaration, term)
         raise Unwritable
+
+    def expected(self, value: Term, within: Term) -> Type:
+        """The type of `value`, going by a function that is applied to it."""
+        for term in subterms(within):
+            if is_spec_function(term.op) and (declaration := self._sst.declaration(rust_path(term.op))):
+                count = 2 * len(declaration.generics)
+                given = dict(zip(declaration.generics, type_arguments(term.args[:count]), strict=False))
+                types = dict(zip(term.args[count:], declaration.parameters.values(), strict=False))
+                if value in types:
+                    return bare(types[value].given(given))
+        return UNKNOWN
 
     def _apply(self, function: Expression, *arguments: Expression) -> Expression:
         function = function.value()
@@ -80,7 +93,7 @@ class Applications:
             return infix(arguments[0].value(), "+", arguments[1].value(), result, Precedence.SUM)
         if term.op in (VIEW, ARRAY_VIEW):
             return self._view(arguments[0], types[0] if term.op == VIEW else Type("array", types))
-        if name == "index" and is_of_collections(term.op):
+        if (name == "index" and is_of_collections(term.op)) or name == "spec_slice_index":
             return arguments[0].then(f"[{arguments[1].converted(parameters[1]).text}]", result)
         if path.startswith("vstd::") and name in _STANDARD_METHODS and len(arguments) == 1:
             return arguments[0].then(f".{_STANDARD_METHODS[name]}()", result)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vcot_lift.argue.steps import Call
 from vcot_lift.edit.insertion import Line
 from vcot_lift.encoding.symbols import is_of_collections, item_name
-from vcot_lift.encoding.types import INT, Type
+from vcot_lift.encoding.types import INT, UNKNOWN, Type
 from vcot_lift.render.expression import Expression, is_integer
 from vcot_lift.render.lines import Lines
 from vcot_lift.render.paths import Paths
@@ -34,6 +35,8 @@ def lemma_text(call: Call, caller: Printer, paths: Paths, new_printer: Callable[
     arguments: list[Expression] = []
     for parameter, argument in zip(call.parameters, call.arguments, strict=True):
         value = caller.expression(argument).value()
+        if value.type.mentions(UNKNOWN.name):
+            value = replace(value, type=caller.applications.expected(parameter, call.ensures))
         is_index = is_integer(value.type) and parameter not in stored
         type_ = INT if is_index else value.type
         choices = "ijnm" if is_index else "stu" if type_.name.startswith("vstd::") else "xyz"
@@ -47,7 +50,8 @@ def lemma_text(call: Call, caller: Printer, paths: Paths, new_printer: Callable[
         if clause:
             lines += [Line(1, keyword), Line(2, printer.formula(conjoin(clause)) + ",")]
     body = [line._replace(depth=line.depth + 1) for line in Lines(printer, lambda _: "").block(call.body)]
-    named_after = dict.fromkeys(name for name, _ in operations if name not in ("len", "index"))
+    called = re.findall(r"\.(\w+)\(", lines[-1].text)
+    named_after = dict.fromkeys(name for name in reversed(called) if name not in ("len", "dom"))
     return LemmaText("_".join(["lemma", *named_after]), lines, body, ", ".join(a.text for a in arguments))
 
 

@@ -13,7 +13,6 @@ from vcot_lift.render.printer import Printer
 from vcot_lift.smt.terms import Term, conjoin, mentions, split_implication
 
 
-
 @dataclass(eq=False)
 class Entry:
     """One thing written, which owns its lines: a step, or a `let` that is kept for some steps."""
@@ -81,7 +80,11 @@ class Lines:
         yield Line(depth, "}", heading.owner)
 
     def _assertion(self, step: Step, depth: int) -> Iterator[Line]:
-        claim = self._forall(step.claim) if isinstance(step, Forall) else f"assert({self._printer.formula(step.claim)})"
+        claim = (
+            self._forall(step.claim)
+            if isinstance(step, Forall)
+            else f"assert({self._printer.formula(step.claim)})"
+        )
         ending = " by {" if step.body else " by {}" if isinstance(step, Forall) else ";"
         yield (heading := _heading(depth, claim + ending + _comment(step), step))
         if step.body:

@@ -45,6 +45,7 @@ _RELATIONS = {"=": "==", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _MAXIMA = {str(2**bits - 1): f"u{bits}" for bits in (32, 64, 128)} | {
     str(2 ** (bits - 1) - 1): f"i{bits}" for bits in (32, 64, 128)
 }
+_MINIMA = {str(2 ** (bits - 1)): f"i{bits}" for bits in (32, 64, 128)}
 
 
 class Printer:
@@ -59,7 +60,7 @@ class Printer:
         taken: Callable[[str], bool],
     ) -> None:
         self._log, self._paths, self._lookup, self._taken = log, paths, lookup, taken
-        self._applications = Applications(log, sst, paths, self.expression)
+        self.applications = Applications(log, sst, paths, self.expression)
         self._bound: dict[Term, Expression] = {}
         self._closures_open = 0
         self._triggers: list[Term] = []
@@ -83,7 +84,7 @@ class Printer:
                 f"#[trigger] {marked.at_least(Precedence.POSTFIX)}", marked.type, Precedence.PREFIX
             )
         known = self._bound.get(term) or self._lookup(term)
-        return known or self._logic(term) or self._arithmetic(term) or self._applications.expression(term)
+        return known or self._logic(term) or self._arithmetic(term) or self.applications.expression(term)
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -256,6 +257,8 @@ class Printer:
 
     def _operation(self, operator: str, args: tuple[Term, ...]) -> Expression:
         if operator == "-" and (len(args) == 1 or args[0].op == "0"):
+            if signed := _MINIMA.get(args[-1].op):
+                return _limit(signed, "MIN")
             negated = self._value(args[-1])
             type_ = LITERAL if negated.type == LITERAL else INT
             return Expression("-" + negated.at_least(Precedence.POSTFIX), type_, Precedence.PREFIX)

@@ -8,7 +8,7 @@ WIDTH = 100
 _INDENT = "    "
 # Loosest first. A line may start where one of these ends.
 _BREAKS = (
-    r" (?=implies )", r"(?<=\|) (?=#!\[)|(?<=\]) (?![-+*/%=<>!&|}]|as |implies |by )", r" (?===> )", r" (?=\|\| )",
+    r" (?=implies )", r"(?<=\|) (?=#!\[)|(?<=\])(?<!#\[trigger\]) (?![-+*/%=<>!&|}]|as |implies |by )", r" (?===> )", r" (?=\|\| )",
     r" (?=&& )", r" (?=else )", r" (?=(?:=~+=|[=!<>]=|[<>]) )", r"(?<=,) ", r"(?<=[{|]) (?=\w)", r" (?=[-+] )",
     r" (?=[*/%] )", r"(?<=[)\]@])(?=\.\w+\()", r"(?<=\()(?!\))",
 )  # fmt: skip
@@ -40,7 +40,10 @@ def _broken(code: str, room: int) -> list[str]:
         else:
             filled.append(piece)
     first, *rest = (line.strip() for line in filled)
-    return [*_broken(first, room), *(_INDENT + line for part in rest for line in _broken(part, room - len(_INDENT)))]
+    return [
+        *_broken(first, room),
+        *(_INDENT + line for part in rest for line in _broken(part, room - len(_INDENT))),
+    ]
 
 
 def _places(code: str) -> list[int]:

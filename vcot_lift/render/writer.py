@@ -8,14 +8,13 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from vcot_lift.encoding.checks import claim_of
-from vcot_lift.render.wrapping import wrapped
 from vcot_lift.argue.facts import Fact
 from vcot_lift.argue.query import Chain
 from vcot_lift.argue.steps import Call, Placed
 from vcot_lift.edit.functions import FunctionPatch, Lemma
 from vcot_lift.edit.insertion import Line, insert
 from vcot_lift.edit.patch import Splice
+from vcot_lift.encoding.checks import claim_of
 from vcot_lift.encoding.symbols import CURRENT, VIEW, base_name
 from vcot_lift.render.applications import view_type
 from vcot_lift.render.expression import Expression, Unwritable
@@ -23,6 +22,7 @@ from vcot_lift.render.lemma_text import lemma_text
 from vcot_lift.render.lines import Entry, Lines
 from vcot_lift.render.paths import Paths
 from vcot_lift.render.printer import Printer
+from vcot_lift.render.wrapping import wrapped
 from vcot_lift.smt.terms import Term, mentions, show
 from vcot_lift.vc.points import Body, Point
 from vcot_lift.verus.syntax.gaps import Gap, Room, enclosing
@@ -71,7 +71,9 @@ class _Writer:
         if gap not in self._writers:
             printer = self.printer(placed.point)
             self._writers[gap] = Lines(printer, partial(self._call, placed.point.body, printer))
-        self._steps.setdefault(gap, []).extend([Line(0, f"// {goal}")] * bool(goal) + self._writers[gap].block(placed.steps))
+        self._steps.setdefault(gap, []).extend(
+            [Line(0, f"// {goal}")] * bool(goal) + self._writers[gap].block(placed.steps)
+        )
 
     def written(self) -> tuple[list[Entry], FunctionPatch]:
         """A snapshot follows any steps at its gap, so that it stands next to the change that it guards."""
@@ -89,7 +91,10 @@ class _Writer:
             return numbers.setdefault(entry, len(numbers)) if entry else None
 
         patch = FunctionPatch(
-            tuple(Splice(at - start, at - start, self._fitted(text, at), number(entry)) for at, _, text, entry in splices),
+            tuple(
+                Splice(at - start, at - start, self._fitted(text, at), number(entry))
+                for at, _, text, entry in splices
+            ),
             tuple(
                 lemma._replace(
                     lines=tuple(Line(*line[:2], number(line.owner or calls[call])) for line in lemma.lines)
@@ -126,7 +131,11 @@ class _Writer:
             first, *rest = text.statement
             lines = (Line(0, f"proof fn {name}{first.text}"), *rest, Line(0, "{"), *text.body, Line(0, "}"))
             margin = len(self._source.indent(self._function.container or self._function.start))
-            fitted = (line._replace(text=part) for line in lines for part in wrapped(line.text, margin + 4 * line.depth))
+            fitted = (
+                line._replace(text=part)
+                for line in lines
+                for part in wrapped(line.text, margin + 4 * line.depth)
+            )
             self._lemmas[statement] = Lemma(name, statement, tuple(fitted)), call
         return f"{self._lemmas[statement][0].name}({text.arguments});"
 

@@ -20,7 +20,9 @@ from vcot_lift.encoding.symbols import (
     UPDATE_CURRENT,
     VEC_LEN,
     implied_equation,
+    is_immutable_local,
     length_of_view,
+    read_back,
 )
 from vcot_lift.smt.terms import (
     FALSE,
@@ -93,11 +95,17 @@ class Namer:
                 best = self._best.get(classes.admit(part))
                 own, best = self._by_view(own), self._by_view(best)
                 handicap = _FAMILIAR if own and own.direct and part.op not in CASTS else 0
+                if best and self._is_authors_name(best.term):
+                    handicap = 1
                 if best and (own is None or best.cost + handicap < own.cost):
                     own = best._replace(direct=False)
                 self._named[part] = own or self._otherwise(part)
         named = self._named[plain]
         return folded(named.term) if named and named.cost <= _LARGEST else None
+
+    def _is_authors_name(self, term: Term) -> bool:
+        """A `let` that never changes was written to stand for its value."""
+        return term in self._point.current and is_immutable_local(term.op)
 
     def _operands(self, term: Term) -> list[_Named | None]:
         """The sides of an equation that is known here keep their own words, or it would read `a == a`."""
@@ -155,8 +163,20 @@ class Namer:
         return _Named(cost, term.with_args(part.term for part in parts), all(part.direct for part in parts))
 
     def _otherwise(self, term: Term) -> _Named | None:
-        found = self._joined(term) if term.op in self._point.body.query.constants else self._guess(term)
+        is_constant = term.op in self._point.body.query.constants
+        found = (self._joined(term) or self._stored(term)) if is_constant else self._guess(term)
         return _Named(sum(1 for _ in subterms(found)), found, False) if found else None
+
+    def _stored(self, constant: Term) -> Term | None:
+        """A temporary that went into a collection, as in `v.push(f(x))`, is named by its place there."""
+        classes = self._classes or self._close()
+        for term in list(classes.terms):
+            if term.args and classes.find(term.args[-1]) is classes.find(constant):
+                parts = [self._best.get(classes.find(part)) for part in (term, *term.args[:-1])]
+                stored, *args = [part.term for part in parts if part] or [term]
+                if all(parts) and (place := read_back(Term(term.op, *args, constant), stored)):
+                    return place if place.op in self._log.declarations else None
+        return None
 
     def _joined(self, constant: Term) -> Term | None:
         """The value of a temporary that each branch sets, as after `a && f(b)`."""

@@ -17,6 +17,7 @@ from vcot_lift.encoding.symbols import (
     base_name,
     has_numbered_impl,
     has_syntax,
+    is_application,
     is_closure,
     is_loop_state,
     is_of_iterators,
@@ -109,7 +110,7 @@ class Body:
             return False
         if is_closure(term):
             function = closure(term, self.query.log)
-            return function is not None and not any(map(is_of_iterators, subterms(function.body)))
+            return function is not None and not any(map(_hides_types, subterms(function.body)))
         if found := member(term.op):
             return found.datatype == "tuple" or self.sst.datatype(found.datatype) is not None
         if not is_spec_function(term.op):
@@ -328,3 +329,8 @@ def _leaves(route: Route) -> list[Route]:
     join = route[nested]
     assert isinstance(join, Join)
     return [route[:nested] + leaf + route[nested + 1 :] for inner in join.routes for leaf in _leaves(inner)]
+
+
+def _hides_types(term: Term) -> bool:
+    """In a closure. Nothing says what the parameters are of another closure that it applies on the spot."""
+    return is_of_iterators(term) or (is_application(term) and any(map(is_closure, subterms(term.args[0]))))
