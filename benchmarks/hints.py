@@ -25,11 +25,12 @@ from timing import COMMAND, timed
 
 import vcot_lift
 from vcot_lift import processes
+from vcot_lift.edit.removal import without
 from vcot_lift.errors import Refused
 from vcot_lift.files import read_text
 from vcot_lift.toolchain.find import require_verus
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.syntax.hints import hints, without
+from vcot_lift.verus.syntax.hints import hints
 
 SECONDS = 120  # a deletion that Verus cannot verify in this time counts as one that fails
 MANY_HINTS = 10

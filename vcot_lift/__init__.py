@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from vcot_lift.doctor import examine
     from vcot_lift.errors import BadInput, Refused, ToolFailure, VcotError
     from vcot_lift.explain.records import Explanation
-    from vcot_lift.explain.start import explain_program, trim
-    from vcot_lift.explain.trimming import Trim
+    from vcot_lift.explain.start import explain_program
     from vcot_lift.lifting.pipeline import Lift
     from vcot_lift.solve.load import read_proof_file
     from vcot_lift.toolchain.install import install_verus
+    from vcot_lift.trimming.pipeline import Trim
+    from vcot_lift.trimming.start import trim
 
 __version__ = "0.2.0"
 __all__ = [
@@ -60,8 +61,9 @@ _HOMES = {
     "dataset.stats": ("dataset_stats",),
     "errors": ("BadInput", "Refused", "ToolFailure", "VcotError"),
     "explain.records": ("Explanation",),
-    "explain.start": ("explain_program", "trim"),
-    "explain.trimming": ("Trim",),
+    "explain.start": ("explain_program",),
+    "trimming.start": ("trim",),
+    "trimming.pipeline": ("Trim",),
     "solve.load": ("read_proof_file",),
     "coverage.check": ("check",),
     "lifting.pipeline": ("Lift",),

@@ -1,11 +1,18 @@
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 import vcot_lift
+from vcot_lift.solve.session import Solver
+from vcot_lift.toolchain.capture import load_capture
+from vcot_lift.toolchain.find import find_z3
+from vcot_lift.toolchain.run import Crate
+from vcot_lift.vc.callgraph import CallGraph
+from vcot_lift.vc.program import Program
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "explain"
 _explained = {}
@@ -44,3 +51,27 @@ def command(tmp_path):
         return subprocess.run([program, *args], cwd=tmp_path, capture_output=True, encoding="utf-8")
 
     return run
+
+
+@pytest.fixture
+def captured():
+    """A fixture as its capture has it."""
+    return lambda name: Program(load_capture(Crate(FIXTURES / name)), (FIXTURES / name).parent)
+
+
+@pytest.fixture
+def graph_of(captured):
+    """The call graph of some functions of a fixture, by their last names. By default, of all."""
+
+    def graph(name, *functions):
+        program = captured(name)
+        wanted = [n for n in program.queries if not functions or n.rpartition("::")[2] in functions]
+        return CallGraph(program, wanted)
+
+    return graph
+
+
+@pytest.fixture
+def solver():
+    with Solver(find_z3(None), time.monotonic() + 300) as opened:
+        yield opened

@@ -1,10 +1,13 @@
 import json
+import lzma
 import re
+from pathlib import Path
 
 import pytest
 
 import vcot_lift
 from vcot_lift.errors import BadInput, Refused
+from vcot_lift.explain import text
 
 LEMMA = """use vstd::prelude::*;
 verus! {
@@ -39,7 +42,8 @@ def test_each_hint_gets_the_verdict_written_beside_it(explained, name):
 def test_an_obligation_has_its_chain_and_what_it_rests_on(explained):
     kept = on_line(explained("hints.rs"), 41, "end of loop")
     cited = {(c.kind, c.line if c.file == "hints.rs" else c.text) for c in kept.rests_on}
-    assert {("invariant", 41), ("call", 45), ("lemma", "vstd::seq::axiom_seq_push_index_different")} <= cited
+    assert {("invariant", 41), ("call", 45)} <= cited
+    assert any(re.fullmatch(r"vstd::seq::\w+_seq_push_index_different", c.text) for c in kept.rests_on)
     assert ("invariant", 38) not in cited
     assert kept.leap > 0 and kept.cost > 0
     assert {("hints.rs", "invariant"), ("vstd/seq.rs", "lemma")} <= {
@@ -95,6 +99,59 @@ def test_nothing_that_rests_on_a_failure_is_called_proved(explained):
     assert [hint.function for hint in explanation.hints if hint.verdict == "removable"] == ["sound"]
 
 
+def test_the_capture_of_a_failing_program_has_its_errors(no_verus, program):
+    program("failing.rs.vcot")
+    explanation = vcot_lift.explain_program(program("failing.rs"), line=12)
+    assert not explanation.verified and "failing.rs:12:12" in "".join(explanation.errors)
+    assert [(o.text, o.status) for o in explanation.obligations] == [("x > 10", "failed")]
+
+
+def test_a_function_is_explained_alike_whatever_else_is(no_verus, program):
+    def costs(**options):
+        found = vcot_lift.explain_program(path, **options).obligations
+        own = (o for o in found if o.function == "running_totals")
+        return [(o.line, o.cost, o.leap, [cited.text for cited in o.rests_on]) for o in own]
+
+    program("hints.rs.vcot")
+    path = program("hints.rs")
+    assert costs(functions=["running_totals"]) == costs() != []
+
+
+def test_a_chain_cites_the_precondition_that_it_instantiates(explained):
+    (line,) = on_line(explained("origins.rs"), 11).chain
+    assert (line.text, line.source.kind, line.source.line) == (
+        "f(x) < 9 // by the precondition",
+        "precondition",
+        9,
+    )
+
+
+def test_the_steps_of_an_opaque_obligation_are_those_of_a_lift(no_verus):
+    path = Path(__file__).parents[2] / "fixtures" / "prefix.rs"
+    hardest = vcot_lift.explain_program(path).obligations[0]
+    lifted = [line.strip() for line in vcot_lift.lift(path).text.split("\n")]
+    assert hardest.leap > 3 and len(hardest.chain) > 1
+    assert [line.text for line in hardest.chain if line.text.strip() not in lifted] == []
+
+
+def test_the_terminal_shows_failures_trust_and_vacuity(explained):
+    failing, trust = (
+        re.sub(r"\x1b\[\d+m", "", text.render(explained(name))) for name in ("failing.rs", "trust.rs")
+    )
+    assert "failed: assertion, in `wrong`" in failing and "unproved assertion" in failing
+    assert "warning: the proof of `vacuous_preconditions` is vacuous" in trust and "= it trusts:" in trust
+
+
+def test_a_log_that_we_do_not_understand_is_reported(no_verus, program, command):
+    program("origins.rs")
+    stored = program("origins.rs.vcot")
+    stored.write_bytes(lzma.compress(lzma.decompress(stored.read_bytes()).replace(b"DeadEnd", b"BlindAlley")))
+    done = command("explain", "origins.rs", "--json")
+    (warning,) = json.loads(done.stdout)["tool_warnings"]
+    assert "`BlindAlley`" in warning and warning.endswith("this affects `origins::user`")
+    assert f"warning: {warning}" in done.stderr
+
+
 def test_the_command_prints_spans_like_rustc(verus, program, command):
     program("lemma.rs", LEMMA)
     done = command("explain", "lemma.rs", "--line", "7")
@@ -107,7 +164,8 @@ def test_the_command_prints_spans_like_rustc(verus, program, command):
     assert "1 obligation (1 proved); 0 hints" in done.stdout
 
 
-def test_a_failing_file_is_explained_with_exit_code_1(verus, program, command):
+def test_a_failing_file_is_explained_with_exit_code_1(program, command):
+    program("failing.rs.vcot")
     page = program("failing.rs").with_name("out.html")
     done = command("explain", "failing.rs", "--json", "--function", "wrong", "--html", "out.html")
     record = json.loads(done.stdout)
@@ -138,16 +196,16 @@ def test_a_capture_is_enough(verus, program, request):
 
 
 @pytest.mark.parametrize(
-    ("text", "options", "error", "message"),
+    ("code", "options", "error", "message"),
     [
         (LEMMA, {"line": 1}, BadInput, "line 1 of .* is in no function"),
         (LEMMA, {"functions": ["shrinks"]}, BadInput, "proves nothing about shrinks"),
         (LEMMA.replace("x > -1", "y > -1"), {}, Refused, "cannot find value `y`"),
     ],
 )
-def test_what_cannot_be_explained_is_refused(verus, program, text, options, error, message):
+def test_what_cannot_be_explained_is_refused(verus, program, code, options, error, message):
     with pytest.raises(error, match=message):
-        vcot_lift.explain_program(program("lemma.rs", text), **options)
+        vcot_lift.explain_program(program("lemma.rs", code), **options)
 
 
 def test_the_page_may_not_replace_the_program(program, command):

@@ -1,7 +1,8 @@
 import pytest
 
+from vcot_lift.edit.removal import without
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.syntax.hints import hints, without
+from vcot_lift.verus.syntax.hints import hints
 
 
 def source(function):
@@ -49,6 +50,7 @@ def test_code_assumptions_and_values_are_no_hints(function):
     ("function", "numbers", "expected"),
     [
         ("fn f() {\r\n\tassert(a);\r\n\trun();\r\n}", [0], "fn f() {\r\n\trun();\r\n}"),
+        ("fn f() {\n  assert(a); assert(b);\n}", [0, 1], "fn f() {\n}"),
         ("fn f() { assert(a); run(); }", [0], "fn f() { run(); }"),
         ("fn f() {\n  assert(a); // é\n}", [0], "fn f() {\n  // é\n}"),
         ("fn f() { loop invariant a, b, c { } }", [1], "fn f() { loop invariant a, c { } }"),

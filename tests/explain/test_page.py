@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -93,5 +94,5 @@ def test_a_real_proof_is_coloured_by_verdict_in_light_and_dark(tab, show, explai
             colours.add(tab.value(f"getComputedStyle(document.querySelector('{selector}')).backgroundColor"))
     assert len(colours) == 8
     assert "".join(tab.texts("code .trigger-only")) == "assert(marked(7));"
-    tab.click(".node", "axiom_seq_subrange_len")
-    assert tab.texts("#status")[0].endswith("in a library: vstd::seq::axiom_seq_subrange_len")
+    tab.click(".node", "_seq_subrange_len")
+    assert re.search(r"in a library: vstd::seq::\w+_seq_subrange_len$", tab.texts("#status")[0])

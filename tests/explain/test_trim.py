@@ -5,7 +5,8 @@ import pytest
 
 import vcot_lift
 from vcot_lift.errors import Refused
-from vcot_lift.explain.replay import Outcome, Replay
+from vcot_lift.explain.replay import Outcome, Rechecker
+from vcot_lift.solve.session import Result
 from vcot_lift.toolchain.run import Crate, run_verus
 
 
@@ -44,12 +45,12 @@ def test_a_hint_that_makes_the_proof_much_cheaper_stays(verus, program):
 
 
 def test_a_hint_that_another_seed_needs_stays(verus, program, monkeypatch):
-    replayed = Replay.whole
+    replayed = Rechecker.whole
 
-    def brittle(self, problem, gone=(), budget=0, seed=0):
-        return Outcome(False) if seed == 2 and gone else replayed(self, problem, gone, budget, seed)
+    def brittle(self, vc, gone=(), budget=0, seed=0):
+        return Outcome(Result.UNKNOWN) if seed == 2 and gone else replayed(self, vc, gone, budget, seed)
 
-    monkeypatch.setattr(Replay, "whole", brittle)
+    monkeypatch.setattr(Rechecker, "whole", brittle)
     assert vcot_lift.trim(program("spare.rs", SPARE)).removed == []
 
 
@@ -57,7 +58,7 @@ def test_verus_has_the_last_word(verus, program, monkeypatch):
     text = wrapped("""
 #[verifier::opaque] spec fn one() -> int { 1 }
 proof fn f(x: nat) ensures x + one() > 0 { assert(x >= 0); reveal(one); }""")
-    monkeypatch.setattr(Replay, "whole", lambda *_: Outcome(True))
+    monkeypatch.setattr(Rechecker, "whole", lambda *_: Outcome(Result.PROVED))
     assert [hint.text for hint in vcot_lift.trim(program("one.rs", text)).removed] == ["assert(x >= 0);"]
 
 

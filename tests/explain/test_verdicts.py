@@ -5,9 +5,10 @@ import re
 import pytest
 
 import vcot_lift
+from vcot_lift.edit.removal import without
 from vcot_lift.toolchain.run import Crate, run_verus
 from vcot_lift.verus.syntax import Source
-from vcot_lift.verus.syntax.hints import hints, without
+from vcot_lift.verus.syntax.hints import hints
 
 
 def statuses(explanation):
@@ -24,8 +25,10 @@ def test_a_hint_is_removable_just_if_verus_accepts_the_file_without_it(verus, ex
             assert entry.verdict != "unknown" and (entry.verdict == "removable") == run.verified, entry
 
 
-def test_invariants_that_an_inferred_one_needs_are_used(explained):
-    assert [hint.verdict for hint in explained("for_bound.rs").hints] == ["used", "used"]
+def test_invariants_that_an_inferred_one_needs_are_used(no_verus, program):
+    program("for_bound.rs.vcot")
+    explanation = vcot_lift.explain_program(program("for_bound.rs"))
+    assert [hint.verdict for hint in explanation.hints] == ["used", "used"]
 
 
 def test_only_the_spare_literal_is_removable(explained):
@@ -63,20 +66,8 @@ def test_doubt_reaches_callers_by_every_route(explained):
     assert statuses(explanation) == expected | {"Good::law": "proved", "Bad::law": "failed"}
 
 
-def test_an_error_that_stops_verus_leaves_nothing_proved_by_what_it_skipped(verus, program):
-    text = """use vstd::prelude::*;
-verus! {
-mod a {
-    use vstd::prelude::*;
-    proof fn user() ensures false { crate::b::skipped(); }
-}
-mod b {
-    use vstd::prelude::*;
-    pub proof fn broken() { assert(1 == 2) by (compute_only); }
-    pub proof fn skipped() ensures false {}
-}
-}"""
-    explanation = vcot_lift.explain_program(program("stops.rs", text))
+def test_an_error_that_stops_verus_leaves_nothing_proved_by_what_it_skipped(explained):
+    explanation = explained("stops.rs")
     assert statuses(explanation) == {"b::broken": "failed", "a::user": "conditional"}
 
 
@@ -127,3 +118,15 @@ uninterp spec fn any<T>(n: int) -> T;
 }}"""
     explanation = vcot_lift.explain_program(program("needed.rs", text))
     assert explanation.verified and [hint.verdict for hint in explanation.hints] == ["used"]
+
+
+def test_methods_that_verus_gives_one_name_are_told_apart(explained):
+    found = [
+        (function.name, function.line, function.status) for function in explained("namesakes.rs").functions
+    ]
+    assert found == [
+        ("Both::size", 7, "proved"),
+        ("Both::size", 10, "failed"),
+        ("small", 12, "proved"),
+        ("large", 13, "conditional"),
+    ]

@@ -21,7 +21,7 @@ from vcot_lift.cli.lift import DiffOption, OutputOption, ProgramArgument, check_
 from vcot_lift.errors import Refused
 
 if TYPE_CHECKING:
-    from vcot_lift.explain.trimming import Trim
+    from vcot_lift.trimming.pipeline import Trim
 
 FunctionsOption = Annotated[
     list[str] | None, typer.Option("--function", metavar="NAME", help="Only this function. May be repeated.")
@@ -64,6 +64,7 @@ def explain(
         from vcot_lift.explain import text
 
         typer.echo(text.overview(explanation) if html else text.render(explanation), color=text.in_colour())
+    _warn(explanation.tool_warnings)
     if not explanation.verified:
         raise Refused(f"{file} does not verify")
 
@@ -79,8 +80,8 @@ def trim(
     as_json: JsonOption = False,
 ) -> None:
     """Remove the hints that the proof can spare. They are assertions, invariants, calls and reveals."""
-    from vcot_lift.explain import start
     from vcot_lift.lifting import output as outputs
+    from vcot_lift.trimming import start
 
     check_diff(diff, output, as_json)
     inputs = guarded(file, output=output)
@@ -100,6 +101,12 @@ def trim(
     elif not output:
         sys.stdout.buffer.write(outputs.printed(trimmed, diff))
     print(_describe(trimmed), file=sys.stderr)
+    _warn(trimmed.tool_warnings)
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
 
 
 def _describe(trimmed: Trim) -> str:

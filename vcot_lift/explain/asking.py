@@ -5,16 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
+from vcot_lift.edit.patch import Patch
+from vcot_lift.edit.removal import removal
+from vcot_lift.encoding.bundle import Logs
 from vcot_lift.errors import ToolFailure
-from vcot_lift.explain import spelling
-from vcot_lift.explain.library import Library
-from vcot_lift.explain.proofs import Ground, Proof
 from vcot_lift.toolchain.find import Verus
 from vcot_lift.toolchain.run import Crate, Run, run_verus
-from vcot_lift.verus.syntax.hints import Hint, without
+from vcot_lift.vc.origins import Origin, Provenance
+from vcot_lift.vc.program import Program
+from vcot_lift.verus.syntax.hints import Hint
 
 _VERDICT_ONLY = ("--no-auto-recommends-check", "--multiple-errors", "0")
 
@@ -22,8 +23,8 @@ _VERDICT_ONLY = ("--no-auto-recommends-check", "--multiple-errors", "0")
 class Question(NamedTuple):
     """Hints of one function. Z3 has found that it can spare each of them, and all together."""
 
-    proof: Proof
-    hints: list[Ground]
+    proof: Provenance
+    hints: list[Origin]
     is_local: bool  # no other function can miss them
 
 
@@ -31,23 +32,27 @@ class Question(NamedTuple):
 class Asker:
     verus: Verus
     crate: Crate
-    library: Library
+    program: Program
     deadline: float
 
-    def can_go(self, questions: list[Question]) -> dict[Ground, bool]:
+    def can_go(self, questions: list[Question]) -> dict[Origin, bool]:
         """Hints are left out if Verus gives no answer in time."""
-        answers: dict[Ground, bool] = {}
-        failing = {function for function, _ in self.library.rejected}
+        answers: dict[Origin, bool] = {}
+        failing = _rejected(self.program.logs)
         waiting, alone = list(questions), list[Question]()
         while (waiting or alone) and time.monotonic() < self.deadline:
-            asked = list({question.proof.name: question for question in waiting}.values()) or [alone.pop()]
+            asked = list({question.proof.function.path: question for question in waiting}.values()) or [
+                alone.pop()
+            ]
             waiting = [question for question in waiting if question not in asked]
             run = self._run(asked)
-            rejected = {function for function, _ in spelling.rejections(run.logs)} if run else set()
+            rejected = _rejected(Logs(run.logs, run.verus_version, run.queries)) if run else set()
             # Otherwise it did not compile, or a function lost axioms: any of the cuts may be to blame.
-            placed = bool(rejected) and rejected <= failing | {question.proof.name for question in asked}
+            placed = bool(rejected) and rejected <= failing | {
+                question.proof.function.path for question in asked
+            }
             for question in asked:
-                name = question.proof.name
+                name = question.proof.function.path
                 checked = run and placed and (len(asked) == 1 or name in run.functions)
                 if (run and run.verified) or (checked and name not in rejected):
                     answers |= dict.fromkeys(question.hints, True)
@@ -62,19 +67,24 @@ class Asker:
         return answers
 
     def _run(self, asked: list[Question]) -> Run | None:
-        gone = by_file([hint for question in asked for hint in question.hints])
+        patches = removals([hint for question in asked for hint in question.hints], self.program)
         chosen = any(argument.startswith("--verify-") for argument in self.crate.args)
         try:
             return run_verus(
                 self.verus,
                 self.crate,
-                texts=texts_without(gone, self.library),
+                texts={self.program.folder / file: patch.text for file, patch in patches.items()},
                 logs=["smt"],
                 extra_args=[*_VERDICT_ONLY, *(() if chosen or self.crate.is_package else _scope(asked))],
                 timeout=self.deadline - time.monotonic(),
             )
         except ToolFailure:
             return None
+
+
+def _rejected(logs: Logs) -> set[str]:
+    """The logs tell for certain. An error may point only at a trait or a callee."""
+    return {function for function, _ in logs.rejected}
 
 
 def _scope(asked: list[Question]) -> list[str]:
@@ -86,15 +96,15 @@ def _scope(asked: list[Question]) -> list[str]:
     }
     scope = [f"--verify-only-module={module}" if module else "--verify-root" for module in sorted(modules)]
     (proof, _, is_local), *others = asked
-    if is_local and not others and proof.function and proof.function.container is None:
-        scope += ["--verify-function", proof.name.rpartition("::")[2]]
+    if is_local and not others and proof.function.syntax and proof.function.syntax.container is None:
+        scope += ["--verify-function", proof.function.path.rpartition("::")[2]]
     return scope
 
 
-def by_file(grounds: Collection[Ground]) -> dict[str, list[Hint]]:
-    files = dict.fromkeys(ground.at.file for ground in grounds)
-    return {file: [g.hint for g in grounds if g.hint and g.at.file == file] for file in files}
+def by_file(origins: Collection[Origin]) -> dict[str, list[Hint]]:
+    files = dict.fromkeys(ground.at.file for ground in origins)
+    return {file: [g.hint for g in origins if g.hint and g.at.file == file] for file in files}
 
 
-def texts_without(gone: dict[str, list[Hint]], library: Library) -> dict[Path, str]:
-    return {library.folder / file: without(library.source(file), hints) for file, hints in gone.items()}
+def removals(gone: Collection[Origin], program: Program) -> dict[str, Patch]:
+    return {file: removal(program.source(file), hints) for file, hints in by_file(gone).items()}

@@ -6,90 +6,89 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from vcot_lift.argue.chains import build_chains
-from vcot_lift.encoding.log import Query
 from vcot_lift.errors import BadInput
-from vcot_lift.explain import support
 from vcot_lift.explain.asking import Asker, Question
-from vcot_lift.explain.doubts import Doubts
-from vcot_lift.explain.entries import Entries, Findings
-from vcot_lift.explain.library import Library
-from vcot_lift.explain.proofs import Proof
-from vcot_lift.explain.reading import read_proofs
+from vcot_lift.explain.entries import Analysis, Entries
 from vcot_lift.explain.records import Explanation
-from vcot_lift.explain.replay import Replay
-from vcot_lift.explain.verdicts import Judge
+from vcot_lift.explain.replay import Rechecker
+from vcot_lift.explain.support import Support
+from vcot_lift.explain.vacuity import Vacuity
+from vcot_lift.explain.verdicts import HintJudge
+from vcot_lift.lifting.report import warnings
 from vcot_lift.lifting.request import Request
-from vcot_lift.solve.prover import Prover
+from vcot_lift.lifting.result import Draft
+from vcot_lift.solve.session import Solver
 from vcot_lift.toolchain.capture import Capture, load_capture
 from vcot_lift.toolchain.find import Verus, find_z3
 from vcot_lift.toolchain.run import Run
+from vcot_lift.vc.callgraph import CallGraph
+from vcot_lift.vc.program import Program
 from vcot_lift.verus.syntax import Function
 
 
 def explain_run(request: Request, line: int | None, verus: Verus | None, run: Run | None) -> Explanation:
     """`run` is that of `verus` on the crate. Without it, a stored capture is used."""
-    crate, deadline, z3 = request.crate, request.deadline(run), find_z3(verus)
-    library = Library(Capture.of(crate, run) if run else load_capture(crate), crate.folder)
-    if run and not any(library.queries()):
+    crate, deadline = request.crate, request.deadline(run)
+    program = Program(Capture.of(crate, run) if run else load_capture(crate), crate.folder)
+    if run and not program.queries:
         run.require_verified(crate.root)  # it did not compile
-    around = None if line is None else _function_on(library, crate.root.name, line)
-
-    def wanted(query: Query) -> bool:
-        chosen = around is None or library.function(query) == (crate.root.name, around)
-        return chosen and request.selects(query.function)
-
-    proofs, with_callees = read_proofs(library, wanted)
-    request.require_found(proofs)
-    if around and not proofs:
-        raise BadInput(f"Verus proves nothing about {around.name}, on line {line} of {crate.root}")
-    errors = run.errors if run else []
-    stops = support.blame(with_callees, errors, library)
-    asker = Asker(verus, crate, library, deadline) if verus else None
-    with ThreadPoolExecutor(1) as pool, Replay(z3, deadline) as replay, Prover(z3, deadline) as prover:
-        findings = pool.submit(_investigate, proofs, with_callees, library, replay, asker)
-        chains = build_chains(library, prover, wanted=wanted, progress=request.progress, opaque_only=True)
+    graph = CallGraph(program, _selected(program, request, line))
+    asker = Asker(verus, crate, program, deadline) if verus else None
+    with ThreadPoolExecutor(1) as pool, Solver(find_z3(verus), deadline) as solver:
+        solver.callback(solver.cancel)  # or an interrupt would wait for the analysis
+        analysis = pool.submit(_analyse, graph, solver, asker)
+        functions = [proof.function for proof in graph.chosen]
+        chains = build_chains(functions, solver, progress=request.progress, opaque_only=True)
+        drafts = {function: Draft.of(function, own) for function, own in chains.items()}
         request.progress("Judging the hints")
-        entries = Entries(library, proofs, chains, findings.result())
+        entries = Entries(analysis.result(), drafts.values(), is_whole=not request.functions and line is None)
+    read = [drafts[p.function].result if p.function in drafts else p.function for p in graph.reached]
     explanation = Explanation(
-        verified=run is None or run.verified,
-        errors=[error.rendered.rstrip() for error in errors],
+        verified=program.capture.verified,
+        errors=[error.rendered.rstrip() for error in program.capture.errors],
         warnings=entries.warnings(),
-        functions=entries.functions([] if request.functions or around else stops),
-        hints=entries.hints(with_unchecked=not request.functions and around is None),
+        functions=entries.functions(),
+        hints=entries.hints(),
         obligations=entries.obligations(),
         folder=crate.folder,
         sources=entries.sources(),
+        tool_warnings=warnings(read),
     )
     return explanation if line is None else _on_line(explanation, crate.root.name, line)
 
 
-def _investigate(
-    proofs: list[Proof], with_callees: list[Proof], library: Library, replay: Replay, asker: Asker | None
-) -> Findings:
-    """Doubt and trust may come from the functions that `proofs` call."""
-    for proof in with_callees:
-        support.trace(proof, replay)
-    support.spread_doubt(with_callees, replay)
-    findings, questions = Findings({}, {}, {}), list[Question]()
-    for proof in proofs:
-        verdicts, open_questions = Judge(proof, replay, Doubts(proof, library)).verdicts()
-        findings.verdicts.update(verdicts)
+def _selected(program: Program, request: Request, line: int | None) -> list[str]:
+    around = None if line is None else _function_on(program, request.crate.root.name, line)
+    names = [name for name in program.queries if request.selects(name)]
+    request.require_found(names)
+    if around and not (names := [name for name in names if program.definition(name)[1] is around]):
+        raise BadInput(f"Verus proves nothing about {around.name}, on line {line} of {request.crate.root}")
+    return names
+
+
+def _analyse(graph: CallGraph, solver: Solver, asker: Asker | None) -> Analysis:
+    found, questions = Analysis(Support.of(graph, solver), {}, {}, {}), list[Question]()
+    for proof in graph.chosen:
+        with Rechecker(solver, graph) as rechecker:
+            verdicts, open_questions = HintJudge(proof, found.support, rechecker).verdicts()
+            vacuity = Vacuity(proof, found.support, rechecker)
+            found.contradictions[proof] = causes = vacuity.contradiction()
+            found.dead_ends[proof] = {} if causes else vacuity.dead_ends()
+        found.verdicts.update(verdicts)
         questions += open_questions
-        findings.contradictions[proof] = causes = support.contradiction(proof, replay)
-        findings.dead_ends[proof] = {} if causes else support.dead_ends(proof, replay)
     for hint, can_go in asker.can_go(questions).items() if asker else ():
-        findings.verdicts[hint] = "removable" if can_go else "used"
-    return findings
+        found.verdicts[hint] = "removable" if can_go else "used"
+    return found
 
 
-def _function_on(library: Library, file: str, line: int) -> Function:
-    if file not in library.capture.sources or not file.endswith(".rs"):
+def _function_on(program: Program, file: str, line: int) -> Function:
+    if file not in program.capture.sources or not file.endswith(".rs"):
         raise BadInput("--line needs a file; for a package, use --function")
-    source = library.source(file)
+    source = program.source(file)
     for function in source.functions:
         if source.line(function.start) <= line <= source.line(function.end):
             return function
-    raise BadInput(f"line {line} of {library.folder / file} is in no function")
+    raise BadInput(f"line {line} of {program.folder / file} is in no function")
 
 
 def _on_line(whole: Explanation, file: str, line: int) -> Explanation:

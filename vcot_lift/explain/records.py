@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from vcot_lift.explain.proofs import GroundKind, Status
-from vcot_lift.explain.verdicts import Verdict
+from vcot_lift.explain.support import ProofStatus
+from vcot_lift.explain.verdicts import HintVerdict
+from vcot_lift.vc.origins import OriginKind
 from vcot_lift.verus.syntax.hints import HintKind
 
 FORMAT = 1
@@ -32,7 +33,7 @@ class Place:
 class Citation(Place):
     """Something that a proof rests on."""
 
-    kind: GroundKind
+    kind: OriginKind
     trusted: bool = False
     unproved: bool = False
     proved_by: list[int] = field(default_factory=list)  # obligations
@@ -50,7 +51,7 @@ class ObligationEntry(Place):
     function: str
     claim: str  # such as "invariant before loop"
     checked_at: int  # a line: for an invariant or a postcondition, that of the loop or the exit
-    status: Status
+    status: ProofStatus
     leap: int | None
     cost: int
     prover: str  # "nonlinear_arith" or "bit_vector", if not the usual one
@@ -63,7 +64,7 @@ class ObligationEntry(Place):
 class HintEntry(Place):
     function: str
     kind: HintKind
-    verdict: Verdict
+    verdict: HintVerdict
     is_goal: bool  # an assertion in a function without `ensures`, which `trim` keeps
     used_by: list[int]
 
@@ -71,7 +72,7 @@ class HintEntry(Place):
 @dataclass(frozen=True)
 class FunctionEntry(Place):
     name: str
-    status: Status
+    status: ProofStatus
     unused_preconditions: list[Citation]
     trusted: list[Citation]
 
@@ -96,6 +97,7 @@ class Explanation:
     obligations: list[ObligationEntry]
     folder: Path  # that file names start from
     sources: dict[str, str] = field(repr=False)
+    tool_warnings: list[str] = field(default_factory=list)  # logs that we do not understand, and our bugs
 
     def as_record(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -1,0 +1,1 @@
+"""Remove the hints that a proof can spare."""
