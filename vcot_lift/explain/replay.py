@@ -135,7 +135,8 @@ class Rechecker(ExitStack):
         return Outcome(*answer, tuple(origin for name, origin in named.items() if name in core))
 
     def _session(self, query: Query, seed: int) -> _Loaded:
-        loaded = self._loaded[query, seed] = self._loaded.pop((query, seed), None) or self._load(query, seed)
+        key = (query, seed)
+        loaded = self._loaded[key] = self._loaded.pop(key) if key in self._loaded else self._load(*key)
         if len(self._loaded) > _MOST_SESSIONS:
             next(iter(self._loaded.values())).close()
         return loaded
