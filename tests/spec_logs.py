@@ -12,7 +12,7 @@ from vcot_lift.spec.dependencies import LOGS
 from vcot_lift.spec.engine import Engine
 from vcot_lift.spec.runner import Runner
 from vcot_lift.spec.target import Target, select
-from vcot_lift.toolchain.diagnostics import Diagnostic, Span
+from vcot_lift.toolchain.diagnostics import Diagnostic, DiagnosticSpan
 from vcot_lift.toolchain.find import require_verus
 from vcot_lift.toolchain.run import Crate, Run
 from vcot_lift.verus.syntax import Source
@@ -62,7 +62,10 @@ def whole_program(items):
 
 def stored_run(name):
     run = json.loads(gzip.decompress((FIXTURES / f"{name}.json.gz").read_bytes()))
-    errors = [Diagnostic(**d | {"spans": tuple(Span(**s) for s in d["spans"])}) for d in run["diagnostics"]]
+    errors = [
+        Diagnostic(**d | {"spans": tuple(DiagnosticSpan(**s) for s in d["spans"])})
+        for d in run["diagnostics"]
+    ]
     return Run(**run | {"diagnostics": errors})
 
 

@@ -20,7 +20,7 @@ from typing import IO, Any
 
 from vcot_lift.errors import ToolFailure
 
-Command = Sequence[str | Path]
+CommandLine = Sequence[str | Path]
 
 _WATCHDOG = ("/bin/sh", "-c", "read _; kill -s KILL 0")
 _POLL_SECONDS = 0.003
@@ -42,7 +42,7 @@ class Finished:
 
 
 @contextmanager
-def child(command: Command, **options: Any) -> Iterator["subprocess.Popen[Any]"]:
+def child(command: CommandLine, **options: Any) -> Iterator["subprocess.Popen[Any]"]:
     """Start `command` with `Popen`'s options. Leaving the block kills it and all that it started."""
     options.setdefault("stdin", subprocess.DEVNULL)
     with ExitStack() as cleanup:
@@ -82,7 +82,11 @@ def stop_children() -> None:
 
 @contextmanager
 def start(
-    command: Command, *, timeout: float, has_succeeded: Callable[[str], bool] | None = None, **options: Any
+    command: CommandLine,
+    *,
+    timeout: float,
+    has_succeeded: Callable[[str], bool] | None = None,
+    **options: Any,
 ) -> Iterator[Future[Finished]]:
     """Run `command` in the background for at most `timeout` seconds, or until the block is left.
 
@@ -98,7 +102,7 @@ def start(
         yield waiter.submit(_wait, process, stdout, stderr, timeout, has_succeeded)
 
 
-def run(command: Command, *, timeout: float, **options: Any) -> Finished:
+def run(command: CommandLine, *, timeout: float, **options: Any) -> Finished:
     """Run `command` to its end, or for `timeout` seconds."""
     with start(command, timeout=timeout, **options) as finished:
         return finished.result()

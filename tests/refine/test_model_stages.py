@@ -25,6 +25,7 @@ from small_program import (
     thorough_checker,
 )
 
+import vcot_lift
 from vcot_lift.lifting.pipeline import lift_mechanically
 from vcot_lift.lifting.request import Request
 from vcot_lift.model.settings import ModelSettings

@@ -25,7 +25,7 @@ _AT_ONCE = 8
 _POLL_SECONDS = 30
 
 
-class Answer(JournalRow):
+class CompletionRow(JournalRow):
     """A row has the fields of the reply beside these, or else an `error`."""
 
     model: str
@@ -33,7 +33,7 @@ class Answer(JournalRow):
     max_tokens: int | None = None
 
 
-A = TypeVar("A", bound=Answer)
+A = TypeVar("A", bound=CompletionRow)
 _Outcomes = Iterator[tuple[str, Any]]  # each question's key, with its reply or `ModelError`
 
 

@@ -48,7 +48,7 @@ class Built:
     strata: list[Stratum]
 
 
-class _Cut(StatusRow):
+class _TasksRow(StatusRow):
     tasks: Sequence[Task] = ()
 
 
@@ -102,15 +102,17 @@ def build_bench(
         for name, text in earlier.items():
             bench.adopt(name, text)
         bench.require_ours(earlier)
-        require_same_origin(bench, folder, {cut.id for cut in earlier_rows(output / PROGRAMS, _Cut)}, inputs)
-        tally = update(bench, PROGRAMS, _Cut, inputs, load, recipe, pool, progress)
+        require_same_origin(
+            bench, folder, {cut.id for cut in earlier_rows(output / PROGRAMS, _TasksRow)}, inputs
+        )
+        tally = update(bench, PROGRAMS, _TasksRow, inputs, load, recipe, pool, progress)
     files = _files(_tasks(output)) if released_layout else {}
     bench.update({**dict.fromkeys(earlier), **files, TASKS: map(as_line, _tasks(output))})
     return Built(tally, _strata(_tasks(output)))
 
 
 def _tasks(bench: Path) -> Iterator[Task]:
-    return (task for cut in earlier_rows(bench / PROGRAMS, _Cut) for task in cut.tasks)
+    return (task for cut in earlier_rows(bench / PROGRAMS, _TasksRow) for task in cut.tasks)
 
 
 def _files(tasks: Iterable[Task]) -> dict[str, str]:
@@ -138,7 +140,7 @@ class _Cutting:
     def seconds(self) -> float:
         return self.verifier.timeout * _RUNS_ALLOWED
 
-    def make(self, original: _Original) -> _Cut:
+    def make(self, original: _Original) -> _TasksRow:
         program = original.program
         if program.error:
             raise BadInput(program.error)
@@ -155,7 +157,7 @@ class _Cutting:
         for task in tasks:
             task.verus_args = list(self.verifier.args)
             task.verifies_empty = verifies(TaskText(task.text, task.reference).empty())
-        return _Cut(id=program.name, status="verified", tasks=tasks)
+        return _TasksRow(id=program.name, status="verified", tasks=tasks)
 
-    def failed(self, original: _Original, failure: JobFailure) -> _Cut:
-        return _Cut(id=original.name, status=failure.status, error=failure.error)
+    def failed(self, original: _Original, failure: JobFailure) -> _TasksRow:
+        return _TasksRow(id=original.name, status=failure.status, error=failure.error)

@@ -19,17 +19,20 @@ from vcot_lift.verus.syntax.lexer import SyntaxFault, tokenize
 _MARKDOWN = MarkdownIt("zero").enable(["fence", "list", "blockquote"])
 
 
-class _Row(BaseModel):
+class _GivenCompletion(BaseModel):
     id: str
     completion: str | None
 
 
 def read_completions(path: Path, tasks: Collection[str]) -> dict[str, str]:
     """The reply to each task that has one, from JSONL or from a folder of `ID.rs`."""
-    rows: Iterable[_Row] = read_rows(path, _Row)
+    rows: Iterable[_GivenCompletion] = read_rows(path, _GivenCompletion)
     if path.is_dir():
         files = ((n, file) for n, file in find_programs(path).items() if not n.startswith(f"{ORIGINALS}/"))
-        rows = (_Row(id=n[:-3], completion=read_text(f) if f.read_bytes().strip() else "") for n, f in files)
+        rows = (
+            _GivenCompletion(id=n[:-3], completion=read_text(f) if f.read_bytes().strip() else "")
+            for n, f in files
+        )
     replies: dict[str, str] = {}
     for row in rows:
         if row.id not in tasks or row.id in replies:

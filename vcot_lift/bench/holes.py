@@ -9,7 +9,7 @@ from typing import Literal
 
 from vcot_lift.dataset.stats import is_ghost
 from vcot_lift.verus import gate
-from vcot_lift.verus.gate.refusal import Objection
+from vcot_lift.verus.gate.refusal import Violation
 from vcot_lift.verus.gate.steps import check_lemma
 from vcot_lift.verus.gate.words import names_in, vocabulary
 from vcot_lift.verus.syntax import Block, Function, Source, Span, Statement, walk
@@ -190,7 +190,7 @@ def _unused_ghosts(source: Source, blocks: Sequence[ProofBlock]) -> Iterator[tup
 def _refuse_as_helper(lemma: Function, home: Source, original: Source) -> gate.Refusal | None:
     try:
         check_lemma(lemma, replace(vocabulary(original), in_use=frozenset()))
-    except Objection as objection:
+    except Violation as objection:
         return gate.Refusal(home.line(objection.offset), objection.reason)
     return None
 

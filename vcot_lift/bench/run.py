@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from vcot_lift.bench.asking import Answer, Asked, ask_all
+from vcot_lift.bench.asking import Asked, CompletionRow, ask_all
 from vcot_lift.bench.choices import Dimension
 from vcot_lift.bench.holes import MARKERS
 from vcot_lift.bench.marking import Submission
@@ -29,11 +29,11 @@ class JudgeReply(BaseModel, title="Judgement"):
     correct: bool
 
 
-class _CompletedRow(Answer):
+class _CompletedRow(CompletionRow):
     completion: str = ""
 
 
-class _JudgedRow(Answer):
+class _JudgedRow(CompletionRow):
     reason: str = ""
     correct: bool = False
 

@@ -26,8 +26,8 @@ from vcot_lift.cli.common import (
 )
 from vcot_lift.cli.dataset import (
     FolderArgument,
+    FolderOption,
     JobsOption,
-    OutputOption,
     SchedulerOption,
     SeedOption,
     describe,
@@ -59,7 +59,7 @@ restored: the share of lost facts that it covers again, without vacuous tasks, w
 def build(
     context: typer.Context,
     folder: FolderArgument,
-    output: OutputOption,
+    output: FolderOption,
     released_layout: Annotated[
         bool, typer.Option("--released-layout", help="Also write the folders org, ratio, type and loc.")
     ] = False,

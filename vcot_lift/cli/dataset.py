@@ -39,7 +39,7 @@ app = typer.Typer(help="Make training data from verified programs.", no_args_is_
 
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="Each .rs file under it is a program.")]
 DatasetArgument = Annotated[Path, typer.Argument(metavar="DATASET", help="What `dataset build` wrote.")]
-OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="The folder to write to.")]
+FolderOption = Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="The folder to write to.")]
 JobsOption = Annotated[
     int | None,
     typer.Option("--jobs", "-j", metavar="N", min=1, help="How many at once. By default one for each core."),
@@ -52,7 +52,7 @@ SeedOption = Annotated[int, typer.Option(metavar="N", help="The same seed makes 
 def build(
     context: typer.Context,
     folder: FolderArgument,
-    output: OutputOption,
+    output: FolderOption,
     detail: Annotated[Detail, typer.Option(help="How much to write out.")] = Detail.STEPS,
     specs: Annotated[bool, typer.Option("--specs", help="Record the verdicts of `spec stress` too.")] = False,
     model: Annotated[
@@ -100,7 +100,7 @@ def build(
 @app.command()
 def export(
     dataset: DatasetArgument,
-    output: OutputOption,
+    output: FolderOption,
     form: Annotated[Form, typer.Option("--format", help="The kind of example.")] = Form.PAIRS,
     validation: Annotated[float, typer.Option(metavar="SHARE", help="How much to validate on.")] = 0.1,
     test: Annotated[float, typer.Option(metavar="SHARE", help="How much to test on.")] = 0.1,

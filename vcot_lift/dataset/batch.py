@@ -18,12 +18,12 @@ class StatusRow(JournalRow):
     error: str = ""
 
 
-class Named(Protocol):
+class NamedJob(Protocol):
     @property
     def name(self) -> str: ...
 
 
-Job = TypeVar("Job", bound=Named)
+Job = TypeVar("Job", bound=NamedJob)
 Job_contra = TypeVar("Job_contra", contravariant=True)
 Row = TypeVar("Row", bound=StatusRow)
 Row_co = TypeVar("Row_co", covariant=True)

@@ -20,7 +20,7 @@ class Line(NamedTuple):
 
 
 @dataclass(order=True)
-class _Insertion:
+class _Addition:
     """Several may meet at one offset: what ends a construct goes inside out, then what starts one."""
 
     offset: int
@@ -52,7 +52,7 @@ def before_item(source: Source, offset: int, lines: Sequence[Line]) -> list[Spli
     return _spliced([_Editor(source).item(offset, lines, breaks=2)])
 
 
-def _spliced(insertions: list[_Insertion]) -> list[Splice]:
+def _spliced(insertions: list[_Addition]) -> list[Splice]:
     return [Splice(part.offset, part.offset, *piece) for part in sorted(insertions) for piece in part.pieces]
 
 
@@ -62,7 +62,7 @@ class _Editor:
         first_indent = re.search(r"\{[ \t]*\r?\n(\t| {2,4})", source.text)
         self._unit = first_indent[1] if first_indent else "    "
 
-    def at(self, gap: Gap, lines: Sequence[Line], result_name: str) -> Iterator[_Insertion]:
+    def at(self, gap: Gap, lines: Sequence[Line], result_name: str) -> Iterator[_Addition]:
         block, statement, depth = gap.block, gap.statement, len(enclosing(gap.block))
         indent = self._indent_in(block)
         if statement is not None and gap.room in (Room.BY, Room.ELSE):
@@ -71,7 +71,7 @@ class _Editor:
             )
             assert end is not None
             inner = self._lines(lines, indent + self._unit)
-            yield _Insertion(
+            yield _Addition(
                 end,
                 False,
                 -depth,
@@ -80,13 +80,13 @@ class _Editor:
             )
         elif statement is not None and gap.room is Room.TAIL:
             binding = f"let {result_name}{self._result_type(block)} = "
-            yield _Insertion(statement.start, True, depth, 2, [(binding, None)])
+            yield _Addition(statement.start, True, depth, 2, [(binding, None)])
             closing = [(";", None), *self._lines([*lines, Line(0, result_name)], indent)]
-            yield _Insertion(statement.end, False, -depth, 1, closing)
+            yield _Addition(statement.end, False, -depth, 1, closing)
         else:
             previous = gap.previous
             if previous is not None and previous.is_tail and previous.nodes[-1].text != "{":
-                yield _Insertion(previous.end, False, -depth, 1, [(";", None)])
+                yield _Addition(previous.end, False, -depth, 1, [(";", None)])
             start = (
                 previous.end
                 if previous
@@ -96,7 +96,7 @@ class _Editor:
             )
             yield self._between(start, gap, lines, indent, depth)
 
-    def _between(self, start: int, gap: Gap, lines: Sequence[Line], indent: str, depth: int) -> _Insertion:
+    def _between(self, start: int, gap: Gap, lines: Sequence[Line], indent: str, depth: int) -> _Addition:
         """Start at the end of a line if there is one, so that comments stay with what they describe."""
         commented = list(comments(self._text, start, gap.offset))
         breaks = (found.start() for found in re.compile(r"\r?\n").finditer(self._text, start, gap.offset))
@@ -106,29 +106,29 @@ class _Editor:
         )
         pieces = self._lines(lines, indent)
         if line_end is not None:
-            return _Insertion(line_end, False, -depth, 2, pieces)
+            return _Addition(line_end, False, -depth, 2, pieces)
         if gap.statement is None:
             closing = (
                 [(self._newline + self._source.indent(gap.block.start), None)] if gap.block.braced else []
             )
-            return _Insertion(start, False, -depth, 2, pieces + closing)
+            return _Addition(start, False, -depth, 2, pieces + closing)
         pieces = pieces if gap.block.braced else _unbroken(pieces)  # the new brace ends its line
-        return _Insertion(gap.offset, True, depth, 1, [*pieces, (self._newline + indent, None)])
+        return _Addition(gap.offset, True, depth, 1, [*pieces, (self._newline + indent, None)])
 
-    def braces(self, block: Block) -> Iterator[_Insertion]:
+    def braces(self, block: Block) -> Iterator[_Addition]:
         if not block.braced:
             depth = len(enclosing(block))
-            yield _Insertion(
+            yield _Addition(
                 block.start, True, depth, 0, [("{" + self._newline + self._indent_in(block), None)]
             )
-            yield _Insertion(
+            yield _Addition(
                 block.end, False, -depth, 3, [(self._newline + self._source.indent(block.start) + "}", None)]
             )
 
-    def item(self, offset: int, lines: Sequence[Line], breaks: int) -> _Insertion:
+    def item(self, offset: int, lines: Sequence[Line], breaks: int) -> _Addition:
         indent = self._source.indent(offset)
         pieces = _unbroken(self._lines(lines, indent))
-        return _Insertion(offset, True, 0, 0, [*pieces, (self._newline * breaks + indent, None)])
+        return _Addition(offset, True, 0, 0, [*pieces, (self._newline * breaks + indent, None)])
 
     def _lines(self, lines: Sequence[Line], indent: str) -> list[tuple[str, object]]:
         return [

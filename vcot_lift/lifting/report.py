@@ -27,19 +27,13 @@ def records(
     facts = 0
     for result in results:
         (file, function), first = program.definition(result.name), len(obligations)
-        steps += [
-            replace(
-                step,
-                text=patches[file].renamed(function, step.text),
-                line=(last_lines if step.kind == "call" and step.author != "model" else first_lines)[
-                    function, number
-                ],
-                obligation=first + step.obligation,
-                facts=[facts + fact for fact in step.facts],
-            )
-            for number, step in enumerate(result.steps)
-            if function and (function, number) in first_lines
-        ]
+        for number, step in enumerate(result.steps):
+            if function and (function, number) in first_lines:
+                line = (last_lines if step.kind == "call" else first_lines)[function, number]
+                step = replace(step, text=patches[file].renamed(function, step.text), line=line)
+            if step.line:  # a model's steps were read from the finished file
+                own = [facts + fact for fact in step.facts]
+                steps.append(replace(step, obligation=first + step.obligation, facts=own))
         obligations += [
             replace(o, id=first + o.id, facts=[replace(fact, id=facts + fact.id) for fact in o.facts])
             for o in result.obligations

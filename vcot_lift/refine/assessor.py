@@ -57,12 +57,8 @@ class Candidate:
 
 class Assessor:
     def __init__(self, mechanical: Mechanical, verus: Verus, original: Run) -> None:
-        self.mechanical, self.program, self._verus, self._original = (
-            mechanical,
-            mechanical.program,
-            verus,
-            original,
-        )
+        self.mechanical, self.program = mechanical, mechanical.program
+        self._verus, self._original = verus, original
         self.ids = fact_ids(mechanical.chains)
         self.targets = [
             Target(function, self.program.source(function.file), function.syntax, chains)
@@ -82,11 +78,13 @@ class Assessor:
         if key not in self._assessed:
             # Text that we did not write can hang Verus or outrun our readers. That must not cost the lift.
             try:
-                self._assessed[key] = list(self._refusals(versions)) or self._measure(versions, measured)
+                refusals = list(self._refusals(versions))
+                outcome = refusals or self.measure(versions, self._tried(versions), measured)
             except (ToolFailure, BadInput) as failure:
-                self._assessed[key] = [Fault(str(failure))]
+                outcome = [Fault(str(failure))]
             except Exception as bug:
-                self._assessed[key] = [Fault(contained(bug))]
+                outcome = [Fault(contained(bug))]
+            self._assessed[key] = outcome
         return self._assessed[key]
 
     def _refusals(self, versions: Versions) -> Iterator[Fault]:
@@ -96,16 +94,18 @@ class Assessor:
             for objection in self._trial({target.file: patch}, gate.check_edits).objections:
                 yield Fault(objection.reason, (target,), objection.line)
 
-    def _measure(self, versions: Versions, measured: Sequence[Target]) -> Candidate | list[Fault]:
-        mechanical, tried = self.mechanical, self.mechanical.confirmed
-        if versions:
-            patches = {result.name: result.patch for result in results_of(mechanical.drafts)}
-            patches |= {target.path: version.patch(target.function) for target, version in versions.items()}
-            tried = self._trial(file_patches(self.program, patches), self._gate)
+    def patches(self, versions: Versions) -> dict[str, FilePatch]:
+        patches = {result.name: result.patch for result in results_of(self.mechanical.drafts)}
+        patches |= {target.path: version.patch(target.function) for target, version in versions.items()}
+        return file_patches(self.program, patches)
+
+    def measure(
+        self, versions: Versions, tried: Trial, measured: Sequence[Target]
+    ) -> Candidate | list[Fault]:
+        """What to make of the gate's answer about these versions."""
+        mechanical = self.mechanical
         if not tried.passed:
-            faults = [
-                _fault(objection, versions) for objection in tried.objections if not objection.is_warning
-            ]
+            faults = [_fault(found, versions) for found in tried.objections if not found.is_warning]
             return [fault for fault in faults if fault.targets] or faults[:1]
         texts = {file: edit.text for file, edit in tried.edits.items()}
         lifted = self.program.edited(texts, tried.run or self._original)
@@ -115,6 +115,9 @@ class Assessor:
         files = self._lifted(tried)
         steps = {target: list(files[target.file].steps(target)) for target in measured}
         return Candidate(dict(versions), files, {target: coverage[target.path] for target in measured}, steps)
+
+    def _tried(self, versions: Versions) -> Trial:
+        return self._trial(self.patches(versions), self._gate) if versions else self.mechanical.confirmed
 
     def _trial(self, patches: Mapping[str, FilePatch], judge: Judge) -> Trial:
         return trial(self.program.folder, self.program.source, patches, judge)

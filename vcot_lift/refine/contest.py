@@ -13,7 +13,7 @@ from vcot_lift.refine.versions import Target, Version
 LARGEST_GROWTH = 1.25
 
 
-class _Entry(NamedTuple):
+class _Contender(NamedTuple):
     version: Version
     coverage: Coverage
 
@@ -25,12 +25,14 @@ class _Entry(NamedTuple):
 class Contest:
     def __init__(self, assessor: Assessor, mechanical: Candidate) -> None:
         self._assessor, self._mechanical = assessor, mechanical
-        self._holders = {t: _Entry(assessor.mechanical_version(t), c) for t, c in mechanical.coverage.items()}
-        self._entries: dict[Target, list[_Entry]] = {}
+        self._holders = {
+            t: _Contender(assessor.mechanical_version(t), c) for t, c in mechanical.coverage.items()
+        }
+        self._entries: dict[Target, list[_Contender]] = {}
 
     def enter(self, candidate: Candidate) -> None:
         for target, version in candidate.versions.items():
-            self._entries.setdefault(target, []).append(_Entry(version, candidate.coverage[target]))
+            self._entries.setdefault(target, []).append(_Contender(version, candidate.coverage[target]))
 
     def leaders(self, targets: Sequence[Target]) -> dict[Target, Version]:
         """The entries worth pruning: those that would win if they were small enough."""
@@ -75,20 +77,20 @@ class Contest:
         if not isinstance(outcome, Candidate):
             return None
         wins = (
-            self._wins(target, _Entry(version, outcome.coverage[target]))
+            self._wins(target, _Contender(version, outcome.coverage[target]))
             for target, version in versions.items()
         )
         return outcome if all(wins) else None
 
-    def _best(self, target: Target) -> _Entry:
+    def _best(self, target: Target) -> _Contender:
         return min(self._entries[target], key=lambda entry: (not self._wins(target, entry), entry.measure))
 
-    def _proves_enough(self, target: Target, entry: _Entry) -> bool:
+    def _proves_enough(self, target: Target, entry: _Contender) -> bool:
         """Where the mechanical lift has nothing to say, steps that cover nothing are still no gain."""
         return bool(entry.coverage.covered) and entry.coverage.is_no_worse_than(
             self._holders[target].coverage
         )
 
-    def _wins(self, target: Target, entry: _Entry) -> bool:
+    def _wins(self, target: Target, entry: _Contender) -> bool:
         small = entry.version.size <= LARGEST_GROWTH * self._holders[target].version.size
         return small and self._proves_enough(target, entry)

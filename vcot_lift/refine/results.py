@@ -18,7 +18,8 @@ _UNCOVERED = Fate(Status.MISSING, "the model's steps do not cover it")
 
 def model_result(target: Target, winner: Candidate, mechanical: FunctionLift) -> FunctionLift:
     """A step that covers no fact itself is put down to the first obligation that needed any."""
-    coverage, lifted, added = winner.coverage[target], winner.files[target.file], winner.added[target]
+    coverage, versions = winner.coverage[target], list(winner.versions)
+    listed = winner.steps(versions[: versions.index(target)])  # those of a shared lemma count once
     obligations = _obligations(target, coverage, mechanical)
     serving = {
         fact: (obligation, record)
@@ -27,7 +28,7 @@ def model_result(target: Target, winner: Candidate, mechanical: FunctionLift) ->
     }
     first = serving[next(fact for chain in target.chains for fact in chain.unstated)][0]
     steps = []
-    for step in added:
+    for step in (step for step in winner.added[target] if step not in listed):
         served = [serving[fact] for fact in serving if step.holds_any(coverage.covered.get(fact, ()))]
         obligation = served[0][0] if served else first
         steps.append(
@@ -35,7 +36,7 @@ def model_result(target: Target, winner: Candidate, mechanical: FunctionLift) ->
                 "assert" if step.hint.kind == "assertion" else step.hint.kind,
                 step.text,
                 step.file,
-                0,
+                step.lines[0],
                 obligation.id,
                 obligation.line,
                 [fact.id for _, fact in served],
@@ -44,7 +45,7 @@ def model_result(target: Target, winner: Candidate, mechanical: FunctionLift) ->
                 author="model",
             )
         )
-    patch = lifted.patch(target.function, added)
+    patch = winner.versions[target].patch(target.function)
     return FunctionLift(
         target.path, tuple(obligations), tuple(steps), patch, coverage.opaque, 0, mechanical.warnings
     )

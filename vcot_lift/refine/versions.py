@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from vcot_lift.argue.query import Chain
@@ -61,19 +61,13 @@ class Version:
         """In tokens, so that comments and layout are free."""
         return sum(1 for text in (self.text, *self.lemmas) for _ in tokenize(text))
 
-    def patch(self, function: Function, owners: Mapping[tuple[int, int], int] = {}) -> FunctionPatch:
-        """`owners` are by part, where 0 is the function, and line. Any other line is owned by -1."""
-        lines = re.findall(r"[^\n]*\n|[^\n]+", self.text)
-        splices = [Splice(0, 0, line, owners.get((0, n), -1)) for n, line in enumerate(lines)]
+    def patch(self, function: Function) -> FunctionPatch:
+        """All its text has one owner, so that an objection to any of it is laid at the function's door."""
         lemmas = (
-            Lemma(
-                _name(lemma) or "",
-                lemma,
-                tuple(Line(0, line, owners.get((part, n), -1)) for n, line in enumerate(lemma.split("\n"))),
-            )
-            for part, lemma in enumerate(self.lemmas, 1)
+            Lemma(_name(lemma) or "", lemma, tuple(Line(0, line, self) for line in lemma.split("\n")))
+            for lemma in self.lemmas
         )
-        return FunctionPatch((*splices, Splice(0, function.end - function.start, "")), tuple(lemmas))
+        return FunctionPatch((Splice(0, function.end - function.start, self.text, self),), tuple(lemmas))
 
 
 @dataclass(frozen=True)
@@ -125,18 +119,6 @@ class LiftedFile:
         for hint in reversed(added):
             lines = range(self.source.line(hint.span.start), self.source.line(hint.span.end) + 1)
             yield AddedStep(target.file, lines, self.source.text[slice(*hint.span)].splitlines()[0], hint)
-
-    def patch(self, function: Function, steps: Sequence[AddedStep]) -> FunctionPatch:
-        """What makes the function's version, with each step's position as the owner of its first line."""
-        parts = self.parts(function)
-        owners = {
-            (
-                parts.index(step.hint.function),
-                step.lines[0] - self.source.line(step.hint.function.start),
-            ): number
-            for number, step in enumerate(steps)
-        }
-        return self.version(function).patch(function, owners)
 
     def _lemma_text(self, lemma: Function) -> str:
         text = self.source.indent(lemma.start) + self.source.text[lemma.start : lemma.end]

@@ -15,32 +15,32 @@ from vcot_lift.trampoline import Recursion
 BINDERS = ("forall", "exists", "lambda", "choice")
 
 
-class _Scope(NamedTuple):
+class _Bindings(NamedTuple):
     """The first `size` names of `table`. A chain of `let`s shares one table, so lookups stay short."""
 
     table: dict[str, tuple[int, Node | str | None]]  # text: not yet looked up. None: a bound variable
     size: int
-    outer: _Scope | None
+    outer: _Bindings | None
 
     def find(self, name: str) -> Node | None:
-        scope: _Scope | None = self
+        scope: _Bindings | None = self
         while scope is not None:
             entry = scope.table.get(name)
             if entry is not None and entry[0] < scope.size:
                 position, value = entry
                 if isinstance(value, str):
-                    value = Node(value, _Scope(scope.table, position, scope.outer))
+                    value = Node(value, _Bindings(scope.table, position, scope.outer))
                     scope.table[name] = position, value
                 return value
             scope = scope.outer
         return None
 
-    def bind(self, names: Mapping[str, Node | str | None], chained: bool = False) -> _Scope:
+    def bind(self, names: Mapping[str, Node | str | None], chained: bool = False) -> _Bindings:
         """A value given as text sees the names before its own."""
         share = chained and self.table.keys().isdisjoint(names.keys())
         table = self.table if share else {}
         table.update(zip(names, enumerate(names.values(), len(table)), strict=True))
-        return _Scope(table, len(table), self.outer if share else self)
+        return _Bindings(table, len(table), self.outer if share else self)
 
 
 class Node:
@@ -48,7 +48,7 @@ class Node:
 
     __slots__ = ("_scope", "_sexp", "_term")
 
-    def __init__(self, text: Sexp, scope: _Scope = _Scope({}, 0, None)) -> None:  # noqa: B008
+    def __init__(self, text: Sexp, scope: _Bindings = _Bindings({}, 0, None)) -> None:  # noqa: B008
         self._sexp, self._scope = text, scope
         self._term: Term | None = None
 

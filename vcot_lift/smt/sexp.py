@@ -17,14 +17,14 @@ MAX_NESTING = 100_000
 _TOKEN_DEPTH = 64  # enough for the `let`s inside nearly any quantifier that Z3 prints
 
 
-class Chain(NamedTuple):
+class LetChain(NamedTuple):
     """A run of Z3's nested `let`s, each with one binding."""
 
     bindings: list[tuple[str, str]]
     body: "Sexp"
 
 
-Sexp: TypeAlias = "str | list[Sexp] | Chain"
+Sexp: TypeAlias = "str | list[Sexp] | LetChain"
 """An atom, the text of a list, the items of a list too deep to be one token, or a chain."""
 
 
@@ -34,11 +34,11 @@ class _Build(Transformer[Token, Any]):
     def start(self, children: list[Sexp]) -> list[Sexp]:
         return children
 
-    def chain(self, children: list[Any]) -> Chain:
+    def chain(self, children: list[Any]) -> LetChain:
         openings, body = children[0], self.list(children[1:])
         if len(body) != 1:
             raise BadInput(f"the `let` on line {openings.line} must have one body")
-        return Chain(openings.value, body[0])
+        return LetChain(openings.value, body[0])
 
     def list(self, children: list[Sexp]) -> list[Sexp]:
         return [child for child in children if not is_comment(child)]
@@ -143,17 +143,17 @@ def items(sexp: Sexp) -> Sequence[Sexp]:
     return [item for item in found if item[0] != ";"] if ";" in sexp else found
 
 
-def as_chain(sexp: Sexp) -> Chain | None:
+def as_chain(sexp: Sexp) -> LetChain | None:
     """Z3's `let`s, also where they lie inside a token. Taking them off one by one would be quadratic."""
     if not isinstance(sexp, str):
-        return sexp if isinstance(sexp, Chain) else None
+        return sexp if isinstance(sexp, LetChain) else None
     bindings, position = [], 0
     while found := _patterns().binding.match(sexp, position):
         bindings.append((found[1], found[2]))
         position = found.end()
     body = _patterns().item.match(sexp, position)
     if bindings and body and sexp[body.end() :] == ")" * len(bindings):
-        return Chain(bindings, body[0])
+        return LetChain(bindings, body[0])
     return None
 
 
@@ -172,7 +172,7 @@ def head(sexp: Sexp) -> str:
     """The plain atom that opens a list, or "" if there is none."""
     if isinstance(sexp, list):
         return str(sexp[0]) if sexp and is_atom(sexp[0]) else ""
-    if isinstance(sexp, Chain):
+    if isinstance(sexp, LetChain):
         return "let"
     return match[1] if (match := _HEAD.match(sexp)) else ""
 
@@ -193,7 +193,7 @@ def show(sexp: Sexp) -> str:
         item = pending.pop()
         if isinstance(item, list):
             pending += [")", *reversed(item), "("]
-        elif isinstance(item, Chain):
+        elif isinstance(item, LetChain):
             openings = " ".join(f"(let (({name} {value}))" for name, value in item.bindings)
             pending += [")" * len(item.bindings), item.body, openings]
         else:

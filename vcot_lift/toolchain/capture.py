@@ -30,6 +30,7 @@ LOGS = ("smt", "vir-sst", "vir", "vir-option=no_type")
 FIRST_RUN_SECONDS = 240
 _FIRST_CARGO_RUN_SECONDS = 3600  # it may have to build every dependency
 _XZ_MAGIC = b"\xfd7zXZ\0"
+_FOLDER_IN_ARGUMENT = re.compile(r"(^|^-[A-Za-z]|=)/.*/(?=.)")
 _PATH_ATTRIBUTE = re.compile(rb"#\[\s*path\s*=")
 
 
@@ -134,9 +135,12 @@ def _anonymous(capture: Capture) -> Capture:
         )
         for error in capture.errors
     )
-    return replace(
-        capture, logs={n: without_outside_folders(log) for n, log in capture.logs.items()}, errors=errors
-    )
+    logs = {name: without_outside_folders(log) for name, log in capture.logs.items()}
+    return replace(capture, args=_without_folders(capture.args), logs=logs, errors=errors)
+
+
+def _without_folders(args: Sequence[str]) -> tuple[str, ...]:
+    return tuple(_FOLDER_IN_ARGUMENT.sub(r"\1/", arg) for arg in args)
 
 
 def load_capture(crate: Crate) -> Capture:
@@ -155,7 +159,7 @@ def load_capture(crate: Crate) -> Capture:
     for file, digest in capture.sources.items():
         if not (crate.folder / file).is_file() or _hash(crate.folder / file) != digest:
             raise BadInput(f"{path} does not match {crate.folder / file}; {again}")
-    if crate.args and crate.args != capture.args:
+    if crate.args and _without_folders(crate.args) != _without_folders(capture.args):
         raise BadInput(f"{path} was made with other arguments to Verus; {again}")
     return capture
 

@@ -29,7 +29,7 @@ _BUILD_FAILED = 101
 
 
 @dataclass(frozen=True)
-class _Target:
+class _CargoTarget:
     workspace: Path
     package: str
     option: str
@@ -73,7 +73,7 @@ def without_cargo(finished: processes.Finished) -> processes.Finished:
     return replace(finished, status=status, stderr="\n".join([*diagnostics, finished.stderr]))
 
 
-def _find_target(package: Path) -> _Target:
+def _find_target(package: Path) -> _CargoTarget:
     manifest = package / "Cargo.toml"
     if not manifest.is_file():
         raise BadInput(f"{package} is a folder without a Cargo.toml; name the crate's root file")
@@ -89,7 +89,7 @@ def _find_target(package: Path) -> _Target:
     if not (entry["metadata"] or {}).get("verus", {}).get("verify"):
         raise BadInput(f"{manifest} needs `verify = true` under [package.metadata.verus]")
     option, target = _choose_target(entry)
-    return _Target(Path(metadata["workspace_root"]), entry["name"], option, Path(target["src_path"]))
+    return _CargoTarget(Path(metadata["workspace_root"]), entry["name"], option, Path(target["src_path"]))
 
 
 def _choose_target(package: dict[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -10,7 +10,7 @@ from vcot_lift.errors import Refused
 
 
 @dataclass(frozen=True)
-class Span:
+class DiagnosticSpan:
     """A stretch of source. Lines and columns start at 1, columns count characters, the end is exclusive.
 
     `file` is relative to the crate's folder. A span inside a library such as vstd keeps Verus's name for it.
@@ -32,10 +32,10 @@ class Diagnostic:
     level: str
     message: str
     rendered: str
-    spans: tuple[Span, ...]
+    spans: tuple[DiagnosticSpan, ...]
 
     @property
-    def primary_first(self) -> list[Span]:
+    def primary_first(self) -> list[DiagnosticSpan]:
         return sorted(self.spans, key=lambda span: not span.primary)
 
 
@@ -60,13 +60,13 @@ def read_diagnostics(output: str, folder: Path) -> tuple[list[Diagnostic], list[
     return diagnostics, other_lines
 
 
-def _span(record: dict[str, Any], folder: Path) -> Span:
+def _span(record: dict[str, Any], folder: Path) -> DiagnosticSpan:
     # Like rustc's own rendering, move out of library macros to the call that the user wrote.
     calls = [record]
     while expansion := calls[-1]["expansion"]:
         calls.append(expansion["span"])
     place = next((call for call in calls if _is_users(Path(call["file_name"]), folder)), record)
-    return Span(
+    return DiagnosticSpan(
         file=place["file_name"],
         line=place["line_start"],
         column=place["column_start"],

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from vcot_lift.verus.gate.refusal import Objection, changed, require_same
+from vcot_lift.verus.gate.refusal import Violation, changed, require_same
 from vcot_lift.verus.gate.steps import (
     bound_names,
     check_justification,
@@ -13,7 +13,7 @@ from vcot_lift.verus.gate.steps import (
     without_semicolon,
 )
 from vcot_lift.verus.gate.words import Vocabulary, canonical, names_in
-from vcot_lift.verus.syntax import Block, Clause, Function, Statement
+from vcot_lift.verus.syntax import Block, Function, SpecClause, Statement
 from vcot_lift.verus.syntax.cursor import Cursor
 from vcot_lift.verus.syntax.lexer import Group, Node, Token, leaves, tokenize
 from vcot_lift.verus.syntax.statements import Reader
@@ -28,7 +28,7 @@ class _Nested:
     """A block inside a statement, with the clauses before it. `assert .. requires ..;` has only clauses."""
 
     start: int
-    clauses: list[tuple[Clause, Sequence[Node]]]
+    clauses: list[tuple[SpecClause, Sequence[Node]]]
     block: Block | None
 
     @property
@@ -50,26 +50,26 @@ class Comparison:
     def blocks(self, old: Block, new: Block) -> None:
         """Object unless `new` is `old` with steps between its statements and inside them."""
         if old.kind != new.kind or (old.braced and not new.braced):
-            raise Objection(new.start, "the original's braces have moved")
+            raise Violation(new.start, "the original's braces have moved")
         require_same(old.attributes, new.attributes, new.start)
         last_use = self._last_uses(old)
         matched = 0
-        nearest: tuple[int, Objection] | None = None
+        nearest: tuple[int, Violation] | None = None
         for index, statement in enumerate(new.statements):
             if index and not is_terminated(new.statements[index - 1]):
-                raise Objection(statement.start, "the statement before this one does not end")
+                raise Violation(statement.start, "the statement before this one does not end")
             if matched < len(old.statements):
                 try:
                     if self._kept(old.statements[matched], statement, index):
                         return
                     matched, nearest = matched + 1, None
                     continue
-                except Objection as miss:
+                except Violation as miss:
                     if nearest is None or miss.offset - statement.start > nearest[0]:
                         nearest = (miss.offset - statement.start, miss)
             try:
                 self._added(statement, last_use, matched)
-            except Objection:
+            except Violation:
                 # Blame the addition if the original's statement is still to come, and else its nearest miss.
                 if nearest and not self._comes_later(old.statements[matched], new, index):
                     raise nearest[1] from None
@@ -83,7 +83,7 @@ class Comparison:
         for later in range(index + 1, len(block.statements)):
             try:
                 self._kept(old, block.statements[later], later)
-            except Objection:
+            except Violation:
                 continue
             return True
         return False
@@ -98,7 +98,7 @@ class Comparison:
             check_step(step, self.words, self.owned)
             for name in bound_names(step):
                 if last_use.get(canonical(name.text), -1) >= position:
-                    raise Objection(name.start, f"this `let` shadows `{name.text}`, which is in use")
+                    raise Violation(name.start, f"this `let` shadows `{name.text}`, which is in use")
 
     def _in_proof_macro(self, statement: Statement) -> list[Statement]:
         """Outside `verus!` a step is plain Rust, unless it stands in one of Verus's two macros."""
@@ -106,7 +106,7 @@ class Comparison:
             case [Token(text="proof" | "proof_decl" as name), Token(text="!"), Group(text="{") as braces]:
                 if not _REDEFINED_MACRO.search(self.original_text):
                     return Reader(self.candidate_text).body(braces, ghost=name == "proof").statements
-        raise Objection(
+        raise Violation(
             statement.start, "under `#[verus_spec]` a step goes in `proof! { }` or `proof_decl! { }`"
         )
 
@@ -126,7 +126,7 @@ class Comparison:
         if had_semicolon and not has_semicolon:
             raise changed(new.end - 1, ";", None)
         if old.is_tail and has_semicolon and not (old.kind in _VALUELESS or self._has_fixed_type(old.block)):
-            raise Objection(new.end - 1, "this `;` could discard the block's value; name the value instead")
+            raise Violation(new.end - 1, "this `;` could discard the block's value; name the value instead")
         return False
 
     def _named_tail(self, old: Statement, new: Statement, rest: Sequence[Statement]) -> None:
@@ -140,11 +140,11 @@ class Comparison:
         self._statements(old, new, value)
         name = head[1]
         if name.kind != "name" or not rest or [node.text for node in rest[-1].nodes] != [name.text]:
-            raise Objection(new.block.end - 1, f"the block must end with its value, `{name.text}`")
+            raise Violation(new.block.end - 1, f"the block must end with its value, `{name.text}`")
         if annotation := head[3:]:
             # Any other type could steer inference or coercion in the author's code.
             if not self._is_result(old.block):
-                raise Objection(name.start, "only the function's result may be named with a type")
+                raise Violation(name.start, "only the function's result may be named with a type")
             require_same(tokenize(self.function.return_type or "()"), annotation, name.end)
         after = replace(self, owned=self.owned | {canonical(name.text)})
         for statement in rest[:-1]:
@@ -181,7 +181,7 @@ class Comparison:
         if old.block and new.block:
             self.blocks(old.block, new.block)
         elif old.block or new.block:
-            raise Objection(new.start, "the original's braces have moved")
+            raise Violation(new.start, "the original's braces have moved")
 
     def _invariants(self, old: _Nested, new: _Nested) -> None:
         awaited = [(clause.keyword, _texts(nodes)) for clause, nodes in _conditions(old)][::-1]
@@ -196,7 +196,7 @@ class Comparison:
             elif clause.keyword in may_add:
                 self.words.check(nodes, self.owned)
             elif not awaited or awaited[-1][0] == clause.keyword:
-                raise Objection(nodes[0].start, f"the loop's `{clause.keyword}` has changed")
+                raise Violation(nodes[0].start, f"the loop's `{clause.keyword}` has changed")
             else:
                 break
         if awaited:
@@ -246,7 +246,7 @@ def _pieces(statement: Statement, nodes: Sequence[Node]) -> Iterator[Token | _Ne
     return among(nodes)
 
 
-def _conditions(nested: _Nested) -> Iterator[tuple[Clause, Sequence[Node]]]:
+def _conditions(nested: _Nested) -> Iterator[tuple[SpecClause, Sequence[Node]]]:
     for clause, nodes in nested.clauses:
         at = Cursor(nodes)
         for span in clause.expressions:

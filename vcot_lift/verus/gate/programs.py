@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from vcot_lift.verus.gate.bodies import Comparison
-from vcot_lift.verus.gate.refusal import Objection, Refusal, changed, require_same
+from vcot_lift.verus.gate.refusal import Refusal, Violation, changed, require_same
 from vcot_lift.verus.gate.steps import check_lemma
 from vcot_lift.verus.gate.words import names_in, vocabulary
 from vcot_lift.verus.syntax import Function, Item, Source
@@ -19,7 +19,7 @@ def check_tokens(original: Source, candidate: Source) -> Refusal | None:
     """Why `candidate` is not `original` with only proof added, or None if it is."""
     try:
         _Files(original, candidate).items(original.items, candidate.items, (), len(candidate.text.rstrip()))
-    except Objection as objection:
+    except Violation as objection:
         return Refusal(candidate.line(objection.offset), objection.reason)
     except SyntaxFault as fault:
         return Refusal(fault.line, fault.reason)
@@ -47,7 +47,7 @@ def check_removal(original: Source, candidate: Source, removed: Iterable[tuple[i
     kept = [token for token in tokenize(original.text) if not gone[token.start]]
     try:
         require_same(tokenize(candidate.text), kept, len(original.text))
-    except Objection as objection:
+    except Violation as objection:
         return Refusal(original.line(objection.offset), "this differs, and is not in what was to be removed")
     refusal = check_tokens(candidate, original)
     return refusal and replace(refusal, reason=f"this could not be added back as proof: {refusal.reason}")
@@ -68,7 +68,7 @@ class _Files:
             elif awaited and any((o.keyword, o.name) == (item.keyword, item.name) for o in old[matched:]):
                 raise changed(item.start, _title(awaited), _title(item))
             elif matched and not old[matched - 1].keyword:
-                raise Objection(item.start, "nothing may be added inside an item that the gate cannot read")
+                raise Violation(item.start, "nothing may be added inside an item that the gate cannot read")
             else:
                 self._added(item, around)
         if matched < len(old):
@@ -83,18 +83,18 @@ class _Files:
             return
         try:
             require_same(old.nodes, new.nodes, new.end - 1)
-        except Objection as difference:
+        except Violation as difference:
             if not (isinstance(old, Function) and isinstance(new, Function) and old.body and new.body):
                 raise
             try:
                 require_same(old.nodes[:-1], new.nodes[:-1], new.body.start)
-            except Objection as objection:
+            except Violation as objection:
                 reason = (
                     f"the attributes, signature or specification of `{old.name}` changed: {objection.reason}"
                 )
-                raise Objection(objection.offset, reason) from None
+                raise Violation(objection.offset, reason) from None
             if old.mode == "spec":
-                raise Objection(difference.offset, f"the spec function `{old.name}` changed") from None
+                raise Violation(difference.offset, f"the spec function `{old.name}` changed") from None
             _require_checked(new, (*around, old), difference.offset)
             owned = frozenset(names_in(old.nodes))
             words = vocabulary(self.original)
@@ -103,15 +103,15 @@ class _Files:
     def _added(self, item: Item, around: tuple[Item, ...]) -> None:
         start = item.nodes[0].start
         if not isinstance(item, Function):
-            raise Objection(start, f"a new `{_title(item)}` is not allowed; only lemmas may be added")
+            raise Violation(start, f"a new `{_title(item)}` is not allowed; only lemmas may be added")
         _require_checked(item, around, start, is_new=True)
         container = around[-1]
         if container.keyword == "trait" or any(node.text == "for" for node in container.nodes):
-            raise Objection(start, "a function may not be added to a trait or its implementation")
+            raise Violation(start, "a function may not be added to a trait or its implementation")
         check_lemma(item, vocabulary(self.original))
         if item.mode == "spec" and not self._is_private_to_file(item):
             # It could capture a name in a specification that we cannot see, or an operator's method.
-            raise Objection(
+            raise Violation(
                 start, "a new spec function must be free, private and in a file without `mod ..;`"
             )
 
@@ -122,13 +122,13 @@ class _Files:
 
 def _require_checked(function: Function, around: Sequence[Item], offset: int, is_new: bool = False) -> None:
     if not function.in_verus_macro and (is_new or not function.has_spec_attribute):
-        raise Objection(offset, "nothing may change outside `verus!` and `#[verus_spec]` functions")
+        raise Violation(offset, "nothing may change outside `verus!` and `#[verus_spec]` functions")
     for item in around:
         at = Cursor(item.nodes)
         at.skip_attributes()
         inner = [node for member in item.members or () if member.keyword == "#" for node in member.nodes]
         if marks := _UNCHECKED & {token.text for token in leaves([*at.since(0), *inner])}:
-            raise Objection(offset, f"Verus does not check what is added under `{min(marks)}`")
+            raise Violation(offset, f"Verus does not check what is added under `{min(marks)}`")
 
 
 def _outline(item: Item) -> list[Node]:

@@ -17,7 +17,7 @@ class Refusal:
         return f"line {self.line}: {self.reason}"
 
 
-class Objection(Exception):
+class Violation(Exception):
     """A refusal on its way out of the gate, at an offset in the candidate."""
 
     def __init__(self, offset: int, reason: str) -> None:
@@ -25,12 +25,12 @@ class Objection(Exception):
         self.reason = reason
 
 
-def changed(offset: int, original: str | None, candidate: str | None) -> Objection:
+def changed(offset: int, original: str | None, candidate: str | None) -> Violation:
     if original is None:
-        return Objection(offset, f"`{candidate}` was added to the original's code")
+        return Violation(offset, f"`{candidate}` was added to the original's code")
     if candidate is None:
-        return Objection(offset, f"the original's `{original}` is missing")
-    return Objection(offset, f"the original has `{original}` here, not `{candidate}`")
+        return Violation(offset, f"the original's `{original}` is missing")
+    return Violation(offset, f"the original has `{original}` here, not `{candidate}`")
 
 
 def require_same(original: Iterable[Node], candidate: Iterable[Node], end: int) -> None:

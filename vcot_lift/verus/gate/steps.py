@@ -7,7 +7,7 @@ where it ends does not depend on our reading an expression as Verus does.
 from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
-from vcot_lift.verus.gate.refusal import Objection
+from vcot_lift.verus.gate.refusal import Violation
 from vcot_lift.verus.gate.words import Vocabulary, canonical
 from vcot_lift.verus.syntax import Function, Statement
 from vcot_lift.verus.syntax.cursor import Cursor
@@ -23,7 +23,7 @@ def check_step(statement: Statement, words: Vocabulary, owned: Container[str]) -
     words.check(statement.nodes, owned)
     texts = [node.text for node in without_semicolon(statement)]
     if not is_terminated(statement) or ";" in texts:
-        raise Objection(statement.start, "an added statement must end with `;` or a block")
+        raise Violation(statement.start, "an added statement must end with `;` or a block")
     match texts:
         case [] | ["proof", "{"] | ["let", "ghost", _, *_] | ["broadcast", "use", *_] | ["assert", "("]:
             pass
@@ -34,7 +34,7 @@ def check_step(statement: Statement, words: Vocabulary, owned: Container[str]) -
         case ["assert", "(", "by", *_]:
             check_justification(without_semicolon(statement)[2:], words, owned)
         case _ if not statement.block.ghost:
-            raise Objection(
+            raise Violation(
                 statement.start,
                 "this is executable code; a step goes in `assert`, `proof { }` or `let ghost`",
             )
@@ -43,7 +43,7 @@ def check_step(statement: Statement, words: Vocabulary, owned: Container[str]) -
         case [_, *_, "("] | [_, "=", *_] if statement.kind == "expression":
             pass  # A lemma call, or an assignment that the vocabulary has allowed.
         case _:
-            raise Objection(statement.start, "this is not a proof step")
+            raise Violation(statement.start, "this is not a proof step")
 
 
 def check_justification(nodes: Sequence[Node], words: Vocabulary, owned: Container[str]) -> None:
@@ -55,7 +55,7 @@ def check_justification(nodes: Sequence[Node], words: Vocabulary, owned: Contain
         case ["by", "(", "requires", *premises, _] if "{" not in premises:
             pass
         case _:
-            raise Objection(
+            raise Violation(
                 nodes[0].start,
                 "expected `by { .. }` or `by (prover) requires ..`, with no bare braces in a premise",
             )
@@ -68,15 +68,15 @@ def check_lemma(function: Function, words: Vocabulary) -> None:
         pass
     if not at.accept("fn") or function.mode == "exec":
         words.check(function.nodes[at.index : at.index + 2] if at.peek() == "#" else (), None)
-        raise Objection(function.nodes[0].start, "a new function must be a plain `proof fn` or `spec fn`")
+        raise Violation(function.nodes[0].start, "a new function must be a plain `proof fn` or `spec fn`")
     start = function.nodes[0].start
     if function.braces is None:
-        raise Objection(start, f"`{function.name}` has no body, so nothing proves it")
+        raise Violation(start, f"`{function.name}` has no body, so nothing proves it")
     if canonical(function.name) in words.in_use:
-        raise Objection(start, f"the new function `{function.name}` would shadow a name in use")
+        raise Violation(start, f"the new function `{function.name}` would shadow a name in use")
     for clause in function.clauses:
         if clause.keyword not in _LEMMA_CLAUSES:
-            raise Objection(clause.start, f"a new function may not have `{clause.keyword}`")
+            raise Violation(clause.start, f"a new function may not have `{clause.keyword}`")
     keywords = {clause.start for clause in function.clauses}
     cuts = [index for index, node in enumerate(function.nodes) if node.start in keywords]
     for keyword, following in pairwise([at.index - 1, *cuts, len(function.nodes)]):

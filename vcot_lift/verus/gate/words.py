@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from unicodedata import normalize
 
-from vcot_lift.verus.gate.refusal import Objection
+from vcot_lift.verus.gate.refusal import Violation
 from vcot_lift.verus.syntax import Function, Source
 from vcot_lift.verus.syntax.lexer import Group, Node, leaves
 from vcot_lift.verus.syntax.statements import CLAUSE_KEYWORDS
@@ -96,7 +96,7 @@ class Vocabulary:
             elif node.text == "#":
                 _check_attribute(node, after)
             elif node.text == "$" or (node.text == "?" and [n.text for n in after[:1]] != ["Sized"]):
-                raise Objection(node.start, f"`{node.text}` is not allowed in a proof step")
+                raise Violation(node.start, f"`{node.text}` is not allowed in a proof step")
             elif (
                 owned is not None
                 and not binding
@@ -110,20 +110,20 @@ class Vocabulary:
         before = ["", "", *(other.text for other in nodes[max(0, index - 2) : index])][-2:]
         after = nodes[index + 1 : index + 3]
         if name in self.barred:
-            raise Objection(node.start, f"`{name}` {self.barred[name]}")
+            raise Violation(node.start, f"`{name}` {self.barred[name]}")
         if name.startswith("tracked_") and after and after[0].text in ("(", "::"):
-            raise Objection(node.start, f"`{name}` {_CHANGES_STATE}")
+            raise Violation(node.start, f"`{name}` {_CHANGES_STATE}")
         if name in _DIRECTIVES and before[1] != "." and (*before, name) != ("by", "(", "requires"):
-            raise Objection(node.start, f"`{name}` would change a specification or how it is checked")
+            raise Violation(node.start, f"`{name}` would change a specification or how it is checked")
         is_macro = len(after) == 2 and after[0].text == "!" and after[1].kind == "group"
         if is_macro and node.text not in _BEFORE_NEGATION and name not in self.macros:
-            raise Objection(node.start, f"`{name}!` is not one of the listed vstd macros")
+            raise Violation(node.start, f"`{name}!` is not one of the listed vstd macros")
         if name not in _KEYWORDS or name in _EXPRESSION_KEYWORDS or before[1] in _TYPE_KEYWORDS.get(name, ()):
             return
         if name == "mut" and before[1] in ("", "let", "ghost", ",", "*"):
             return
         if not (name == "return" and in_new_function):
-            raise Objection(node.start, f"`{name}` is not allowed in a proof step")
+            raise Violation(node.start, f"`{name}` is not allowed in a proof step")
 
 
 @lru_cache(maxsize=4)
@@ -162,11 +162,11 @@ def _check_attribute(sign: Node, after: Sequence[Node]) -> None:
     inside = [node.text for node in brackets.children] if brackets else []
     if not inside or inside[0] not in ATTRIBUTES or inside[1:2] == ["::"]:
         written = "".join(token.text for token in leaves(brackets.children if brackets else ()))
-        raise Objection(sign.start, f"the attribute `{written}` is not allowed; only triggers are")
+        raise Violation(sign.start, f"the attribute `{written}` is not allowed; only triggers are")
 
 
 def _check_assignment(nodes: Sequence[Node], index: int, owned: Container[str]) -> None:
     """A step may assign only to a whole variable that a step declared."""
     alone = index == 1 or (index > 1 and nodes[index - 2].text in (";", "{", "=>"))
     if not alone or nodes[index - 1].kind != "name" or canonical(nodes[index - 1].text) in owned:
-        raise Objection(nodes[index].start, "a step may assign only to a ghost variable that a step declared")
+        raise Violation(nodes[index].start, "a step may assign only to a ghost variable that a step declared")

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from vcot_lift.errors import BadInput
-from vcot_lift.verus.syntax.blocks import Block, Clause, Span, Statement
+from vcot_lift.verus.syntax.blocks import Block, Span, SpecClause, Statement
 from vcot_lift.verus.syntax.items import Function, Item, Parameter, Scope, all_items, read_items
 from vcot_lift.verus.syntax.lexer import leaves, token_tree
 
-__all__ = ["Block", "Clause", "Function", "Item", "Parameter", "Source", "Span", "Statement", "walk"]
+__all__ = ["Block", "Function", "Item", "Parameter", "Source", "Span", "SpecClause", "Statement", "walk"]
 
 
 class Source:

@@ -22,7 +22,7 @@ class Span(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Clause:
+class SpecClause:
     """A keyword and its expressions. `end` is after the trailing comma, if there is one."""
 
     keyword: str
@@ -64,7 +64,7 @@ class Statement:
     is_tail: bool = False
     nodes: Sequence[Node] = field(default=(), repr=False)
     blocks: list[Block] = field(default_factory=list, repr=False)
-    clauses: list[Clause] = field(default_factory=list)
+    clauses: list[SpecClause] = field(default_factory=list)
     open_elses: list[int] = field(default_factory=list)
     """Where each `if` chain of this statement that lacks a final `else` ends."""
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Literal
 
-from vcot_lift.verus.syntax.blocks import Block, Clause
+from vcot_lift.verus.syntax.blocks import Block, SpecClause
 from vcot_lift.verus.syntax.cursor import Cursor
 from vcot_lift.verus.syntax.lexer import Group, Node, comments
 from vcot_lift.verus.syntax.statements import CLAUSE_KEYWORDS, Reader, item_keyword
@@ -60,7 +60,7 @@ class Function(Item):
     parameters: list[Parameter]
     return_name: str | None
     return_type: str | None
-    clauses: list[Clause]
+    clauses: list[SpecClause]
     braces: Group | None = field(repr=False)
     _text: str = field(repr=False)
 

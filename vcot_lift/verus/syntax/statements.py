@@ -6,7 +6,7 @@ blocks it holds. The reader accepts any token tree, and leaves the judging of sy
 
 from typing import cast
 
-from vcot_lift.verus.syntax.blocks import Block, BlockKind, Clause, Span, Statement, StatementKind
+from vcot_lift.verus.syntax.blocks import Block, BlockKind, Span, SpecClause, Statement, StatementKind
 from vcot_lift.verus.syntax.cursor import Cursor
 from vcot_lift.verus.syntax.lexer import MAX_NESTING, Group, Node, SyntaxFault
 
@@ -68,7 +68,7 @@ class Reader:
         self._statements(braces, block, spec)
         return block
 
-    def item(self, at: Cursor, keyword: int) -> list[Clause]:
+    def item(self, at: Cursor, keyword: int) -> list[SpecClause]:
         """Step over the item whose keyword is that far ahead, and return its clauses."""
         at.skip(keyword)
         word = at.take().text
@@ -91,7 +91,7 @@ class Reader:
             at.skip()
         return clauses
 
-    def clauses(self, at: Cursor, *, of_item: bool = False) -> list[Clause]:
+    def clauses(self, at: Cursor, *, of_item: bool = False) -> list[SpecClause]:
         clauses = []
         while at.peek() in CLAUSE_KEYWORDS:
             keyword = at.take()
@@ -104,7 +104,7 @@ class Reader:
                 expressions.append(Span(at.nodes[first].start, at.end))
                 if not at.accept(","):
                     break
-            clauses.append(Clause(keyword.text, keyword.start, at.end, expressions))
+            clauses.append(SpecClause(keyword.text, keyword.start, at.end, expressions))
         return clauses
 
     def expression(self, at: Cursor, owner: Statement | None, *, before_block: bool = False) -> None:
