@@ -1,9 +1,8 @@
 import pytest
-from spec_logs import DECISIONS, ITEMS, stored_log
+from spec_logs import DECISIONS, ITEMS
 
 from vcot_lift.spec import probes
 from vcot_lift.spec.engine import classify
-from vcot_lift.spec.evaluate import Evaluator
 
 INPUT = {"v": [3, -7, 3], "text": "hé", "m": {"Meters": [2]}, "o": {"None": []}}
 
@@ -14,14 +13,6 @@ def test_clauses_mean_what_they_mean_to_verus(engine_of):
     predicates = engine.postconditions(DECISIONS)
     answers = {
         clause: holds if isinstance(holds, str) else holds(values) for clause, holds in predicates.items()
-    }
-    assert answers == DECISIONS
-
-
-def test_clauses_are_decided_from_a_stored_log(target_of):
-    values, evaluator = target_of(ITEMS).inputs.from_json(INPUT), Evaluator(stored_log("clauses"))
-    answers = {
-        clause: evaluator.predicate(f"vcot_proposed_{n}")(values) for n, clause in enumerate(DECISIONS)
     }
     assert answers == DECISIONS
 

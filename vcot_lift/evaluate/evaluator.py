@@ -6,50 +6,26 @@ Verus makes them mean. There are three answers: whatever is unspecified or too c
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
-from vcot_lift.encoding.log import Log
-from vcot_lift.smt.reader import read_term
-from vcot_lift.smt.terms import Term, conjoin, negate, rewrite, split_implication
-from vcot_lift.spec import domains
-from vcot_lift.spec.primitives import (
-    COLLECTION_TYPES,
-    OPERATORS,
-    TRANSPARENT,
-    VSTD,
-    Undecided,
-    integer_range,
-    vstd_name,
-)
-from vcot_lift.spec.values import Value, Values, Variant
+from vcot_lift.encoding.theory import DatatypeOp, Equation, Op, Theory, type_name, type_of_sort
+from vcot_lift.evaluate import domains
+from vcot_lift.evaluate.primitives import PRIMITIVES, integer_limits, is_own_view
+from vcot_lift.evaluate.values import Undecided, Value, Values, Variant
+from vcot_lift.smt.terms import Term, negate
 
 Bindings = dict[str, Value]
 Code = Callable[[Bindings], Value]
 Predicate = Callable[[Values], bool | None]
 
 _MAX_STEPS = 40_000
-_APPLY = "%%apply%%"
-_EQUATED = re.compile(r"\(\s*=\s*\(?\s*(%%apply%%|[^\s()]+)")
-_DEFINING = re.compile(r"(?!.*_fuel_to_zero)(internal_.*_definition)?")
-_SYMBOLIC_SORTS = ("Type", "Dcr", "Fuel")
 
 
 class _Exhausted(Exception):
     """One evaluation took too many steps."""
-
-
-class _Rule(NamedTuple):
-    """`symbol(patterns) == body` where `condition` holds."""
-
-    patterns: tuple[Term, ...]
-    variables: frozenset[Term]
-    condition: Code
-    body: Code
 
 
 def all_hold(answers: Iterable[bool | None]) -> bool | None:
@@ -63,33 +39,21 @@ def all_hold(answers: Iterable[bool | None]) -> bool | None:
 
 
 class Evaluator:
-    """The spec functions of one SMT log."""
-
-    def __init__(self, log: Log) -> None:
-        self._log = log
+    def __init__(self, theory: Theory) -> None:
+        self._theory = theory
         self._steps = 0
         self._function = cache(self._new_function)
-        self._rules = cache(self._read_rules)
-        self._higher_order: dict[str, Callable[..., Values]] = {
-            "seq::new": self._new_sequence,
-            "seq_lib::filter": self._filter,
-        }
-        self._equations: dict[str, list[str]] = {}
-        for command in log.commands:
-            for symbol in set(_EQUATED.findall(command.text)):
-                self._equations.setdefault(symbol, []).append(command.text)
+        self._rules = cache(self._compile_equations)
 
     def predicate(self, name: str) -> Predicate:
         """The boolean spec function whose path ends in `name`."""
-        symbol = next(symbol for symbol in self._log.declarations if symbol.endswith(f".{name}.?"))
-        function, signature = self._function(symbol), self._log.signature(symbol)
-        assert signature is not None
+        symbol, arity = self._theory.spec_function(name)
+        function = self._function(symbol)
 
         def decide(arguments: Values) -> bool | None:
             self._steps = 0
             with suppress(Undecided, _Exhausted, RecursionError):
-                # Verus gives a function without parameters a dummy one.
-                return bool(function(*(arguments or (0,) * len(signature.parameters))))
+                return bool(function(*(arguments or (0,) * arity)))
             return None
 
         return decide
@@ -104,10 +68,7 @@ class Evaluator:
             return _Constant(int(op) if op.isdecimal() else op == "true")
         if op == "=>":
             return self._compile(Term("or", negate(term.args[0]), term.args[1]), bound)
-        arguments = term.args
-        if (name := vstd_name(op)) in VSTD or name in self._higher_order:
-            arguments = self._without_types(term)
-        codes = [self._compile(argument, bound) for argument in arguments]
+        codes = [self._compile(argument, bound) for argument in term.args]
         if op in ("and", "or"):
             decisive = op == "or"
             return lambda bindings: _connect(decisive, codes, lambda code: code(bindings))
@@ -115,69 +76,29 @@ class Evaluator:
             condition, then, otherwise = codes
             return lambda bindings: then(bindings) if condition(bindings) else otherwise(bindings)
         function = self._function(op)
-        if self._is_symbolic(op) and all(isinstance(code, _Constant) for code in codes):
+        if self._theory.is_symbolic(op) and all(isinstance(code, _Constant) for code in codes):
             return _Constant(function(*(code({}) for code in codes)))
         if len(codes) == 2:
             left, right = codes
             return lambda bindings: function(left(bindings), right(bindings))
         return lambda bindings: function(*[code(bindings) for code in codes])
 
-    def _without_types(self, call: Term) -> tuple[Term, ...]:
-        signature = self._log.signature(call.op)
-        sorts = signature.parameters if signature else ()
-        return call.args[sum(sort in _SYMBOLIC_SORTS for sort in sorts) :]
-
-    def _is_symbolic(self, symbol: str) -> bool:
-        """Whether it builds a type, fuel or a closure, which stand for themselves."""
-        signature = self._log.signature(symbol)
-        return symbol.startswith("%%lambda%%") or bool(signature and signature.result in _SYMBOLIC_SORTS)
-
     def _new_function(self, symbol: str) -> Callable[..., Value]:
-        name = vstd_name(symbol)
-        if primitive := OPERATORS.get(symbol) or VSTD.get(name) or self._of_datatype(symbol):
-            return primitive
-        if symbol.startswith("proj%"):
-            return lambda *_: ("?",)  # An associated type, which matches no rule that names a type.
-        if self._is_symbolic(symbol):
+        if symbol in PRIMITIVES:
+            return PRIMITIVES[symbol]
+        if of_datatype := self._theory.datatype_op(symbol):
+            return _of_datatype(of_datatype)
+        if self._theory.is_symbolic(symbol):
             return lambda *arguments: (symbol, *arguments)
-        if symbol.startswith("tr_bound%"):
-            return lambda *_: True
-        if symbol.startswith("%%array%%"):
-            return lambda *items: items
-        if name in self._higher_order:
-            return self._higher_order[name]
         defined = cache(lambda *arguments: self._unfold(symbol, arguments))
-        if name == "view::view":
-            return lambda kind, type_, value: (
-                value if type_[0] in COLLECTION_TYPES else defined(kind, type_, value)
-            )
+        match symbol:
+            case Op.TABULATE:
+                return lambda length, item: tuple(self._unfold(Op.APPLY, (item, n)) for n in range(length))
+            case Op.FILTER:
+                return lambda items, test: tuple(x for x in items if self._unfold(Op.APPLY, (test, x)))
+            case Op.VIEW:
+                return lambda kind, type_, value: value if is_own_view(type_) else defined(kind, type_, value)
         return defined
-
-    def _new_sequence(self, length: int, closure: Value) -> Values:
-        return tuple(self._unfold(_APPLY, (closure, position)) for position in range(length))
-
-    def _filter(self, items: Values, closure: Value) -> Values:
-        return tuple(item for item in items if self._unfold(_APPLY, (closure, item)))
-
-    def _of_datatype(self, symbol: str) -> Callable[..., Value] | None:
-        constructors = self._log.constructors
-        owner, _, field = symbol.rpartition("/")
-        if symbol in constructors:
-            name = _variant(symbol)
-            return lambda *fields: Variant(name, fields)
-        if symbol.removeprefix("is-") in constructors:
-            name = _variant(symbol)
-            return lambda value: value.name == name
-        if owner not in constructors:
-            return None
-        name, position = _variant(owner), list(constructors[owner][1]).index(f"{owner}/?{field.lstrip('?')}")
-
-        def access(*arguments: Value) -> Value:
-            if arguments[-1].name != name:
-                raise Undecided
-            return arguments[-1].fields[position]
-
-        return access
 
     def _step(self) -> None:
         self._steps += 1
@@ -186,26 +107,17 @@ class Evaluator:
 
     def _unfold(self, symbol: str, arguments: Values) -> Value:
         self._step()
-        for rule in self._rules(symbol):
+        for (variables, patterns, *_), condition, body in self._rules(symbol):
             bindings: Bindings = {}
-            if _match(rule.patterns, arguments, rule.variables, bindings) and rule.condition(bindings):
-                return rule.body(bindings)
+            if _match(patterns, arguments, variables, bindings) and condition(bindings):
+                return body(bindings)
         raise Undecided
 
-    def _read_rules(self, symbol: str) -> list[_Rule]:
-        rules = []
-        for text in self._equations.get(symbol, ()):
-            _, axiom = split_implication(read_term(text).args[-1])
-            variables = frozenset(axiom.variables)
-            if not _DEFINING.fullmatch(axiom.qid):
-                continue
-            conditions, equation = split_implication(rewrite(axiom.body if variables else axiom, _unboxed))
-            if equation.op == "=" and equation.args[0].op == symbol:
-                condition, body = (
-                    self._compile(t, variables) for t in (conjoin(conditions), equation.args[1])
-                )
-                rules.append(_Rule(equation.args[0].args, variables, condition, body))
-        return rules
+    def _compile_equations(self, symbol: str) -> list[tuple[Equation, Code, Code]]:
+        return [
+            (each, self._compile(each.condition, each.variables), self._compile(each.body, each.variables))
+            for each in self._theory.equations(symbol)
+        ]
 
     def _quantifier(self, term: Term, bound: frozenset[Term]) -> Code:
         assert term.binder is not None
@@ -234,7 +146,7 @@ class Evaluator:
 
     def _domain(self, sort: str, guard: domains.Guard, bound: frozenset[Term]) -> Code:
         """Code for the values to try, and whether they are all that matter."""
-        type_of = self._compile(guard.type, bound) if guard.type else _Constant((sort.upper(),))
+        type_of = self._compile(guard.type or type_of_sort(sort), bound)
         collections = [self._compile(term, bound) for term in guard.members_of]
         lower, upper = (
             [(self._compile(term, bound), offset) for term, offset in side]
@@ -244,10 +156,8 @@ class Evaluator:
         def domain(bindings: Bindings) -> tuple[Iterable[Value], bool]:
             if collections:
                 return collections[0](bindings), True
-            if (type_ := type_of(bindings)) == ("BOOL",):
-                return (False, True), True
-            if (limits := integer_range(type_)) is None:
-                return (), False
+            if (limits := integer_limits(type_ := type_of(bindings))) is None:
+                return ((False, True), True) if type_name(*type_) == "bool" else ((), False)
             return domains.integers(
                 _tightest(max, limits[0], lower, bindings), _tightest(min, limits[1], upper, bindings)
             )
@@ -261,6 +171,17 @@ class _Constant:
 
     def __call__(self, _: Bindings) -> Value:
         return self.constant
+
+
+def _of_datatype(op: DatatypeOp) -> Callable[..., Value]:
+    def access(*arguments: Value) -> Value:
+        if arguments[-1].name != op.variant:
+            raise Undecided
+        return arguments[-1].fields[op.position]
+
+    if op.is_test:
+        return lambda value: value.name == op.variant
+    return access if op.position is not None else lambda *fields: Variant(op.variant, fields)
 
 
 def _connect(decisive: bool, operands: Iterable[Value], evaluate: Callable[[Value], Value]) -> bool:
@@ -305,14 +226,3 @@ def _match(patterns: Sequence[Term], values: Values, variables: frozenset[Term],
         elif value[:1] != (pattern.op,) or not _match(pattern.args, value[1:], variables, bindings):
             return False
     return True
-
-
-def _unboxed(term: Term) -> Term:
-    if len(term.args) == 1 and TRANSPARENT.fullmatch(term.op):
-        return term.args[0]
-    return Term(_APPLY, *term.args) if term.op.startswith(_APPLY) else term
-
-
-def _variant(constructor: str) -> str:
-    name = constructor.rpartition("/")[2]
-    return "" if name.startswith("tuple%") else name
