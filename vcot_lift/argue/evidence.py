@@ -79,10 +79,10 @@ class Evidence:
             return [Fact(qid, inference, o, values, reason(qid, o)) for qid, inference, o, values in found]
 
         # This is the order in which a person argues.
-        self._unfoldings = list({(f.qid, *f.values): f for f in facts(derivation.unfoldings)}.values())
+        self.unfoldings = list({(f.qid, *f.values): f for f in facts(derivation.unfoldings)}.values())
         self.calls = {call: fact for call in calls if (fact := _used(call, derivation))}
         called = sorted(self.calls.values(), key=lambda fact: fact.reason.phrase != "induction")
-        self.facts = [*self._unfoldings, *called, *facts(derivation.counted)]
+        self.facts = [*self.unfoldings, *called, *facts(derivation.counted)]
         found = [fact.occurrence for fact in self.facts if fact.occurrence]
         found += [witness.occurrence for witness in quantifiers.witnesses if witness.occurrence]
         self.sorts = {name: sort for witness in quantifiers.witnesses for name, sort in _sorts(witness)}
@@ -187,7 +187,7 @@ class Evidence:
         if occurrence is None:
             return []
         body = self.flagged(fact.instance)
-        if fact in self._unfoldings and (equation := split_implication(body))[1].op == "=":
+        if fact in self.unfoldings and (equation := split_implication(body))[1].op == "=":
             call, value = equation[1].args
             return branches_of(call, value, tuple(equation[0]), fact)
         if occurrence.holds:

@@ -72,14 +72,23 @@ class Arguer:
             core = known.needed(goal, clauses)
         if core is None and not anyhow:
             return None
-        whole = proved + self._conclude(
-            goal, known, clauses if core is None else core, alone=not proved.steps
-        )
+        needed = clauses if core is None else self._without_twins(goal, known, core)
+        # An opaque goal is no step of its own, though it may say as much as its one plain fact.
+        alone = not proved.steps and (self._small or not anyhow)
+        whole = proved + self._conclude(goal, known, needed, alone)
         early = self._independent(whole.steps, start) if proved.steps else []
         steps = (*early, *(step for step in whole.steps if step not in early))
         for choice in reversed(choices):
             steps = _with_choice(steps, Choose(choice.quantifier, choice.facts))
         return replace(whole, steps=steps)
+
+    def _without_twins(self, goal: Term, known: Hypotheses, core: list[Clause]) -> list[Clause]:
+        """Z3 may unfold one call twice, under two names that are equal in some case."""
+        unfolded = [fact for fact in self._evidence.unfoldings if any(c.fact is fact for c in core)]
+        for fact in reversed(unfolded if len(unfolded) > 1 else []):
+            others = [clause for clause in core if clause.fact is not fact]
+            core = others if known.knowing(others).proves([goal]) else core
+        return core
 
     def _lemmas(
         self, goal: Term, known: Hypotheses, pending: list[Binding], inner: list[Binding]

@@ -2,7 +2,13 @@
 
 from vcot_lift.encoding.log import Log
 from vcot_lift.encoding.quantifier_ids import defining
-from vcot_lift.encoding.symbols import is_postcondition, is_precondition
+from vcot_lift.encoding.symbols import (
+    is_application,
+    is_closure,
+    is_function_box,
+    is_postcondition,
+    is_precondition,
+)
 from vcot_lift.smt.reader import read_term
 from vcot_lift.smt.terms import Binder, Term, conjoin, conjuncts, instantiate, substitute
 
@@ -36,6 +42,15 @@ def definition(symbol: str, log: Log) -> Term | None:
         if quantifier.binder and quantifier.body.op == "=" and quantifier.body.args[0].op == symbol:
             return quantifier
     return None
+
+
+def applied(term: Term, log: Log) -> Term | None:
+    """What it gives to apply a closure that is written on the spot."""
+    function = term.args[0] if is_application(term) else term
+    while is_function_box(function.op):
+        function = function.args[0]
+    written = closure(function, log) if is_application(term) and is_closure(function) else None
+    return written and instantiate(written, term.args[1:])
 
 
 def closure(term: Term, log: Log) -> Term | None:

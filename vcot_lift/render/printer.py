@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain, count
 
 from vcot_lift.encoding.boxes import Boxes
-from vcot_lift.encoding.definitions import closure
+from vcot_lift.encoding.definitions import applied, closure
 from vcot_lift.encoding.log import Log
 from vcot_lift.encoding.sst import Sst
 from vcot_lift.encoding.symbols import (
@@ -20,7 +20,6 @@ from vcot_lift.encoding.symbols import (
     HAS_TYPE,
     LIMITS,
     RANGES,
-    is_application,
     is_closure,
     is_function_box,
     source_name,
@@ -38,7 +37,7 @@ from vcot_lift.render.expression import (
     is_integer,
 )
 from vcot_lift.render.paths import Paths
-from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, instantiate, split_implication, subterms
+from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, split_implication, subterms
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!="}
 _RELATIONS = {"=": "==", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
@@ -75,8 +74,8 @@ class Printer:
         if is_closure(term):
             return self._closure(term, wanted)
         # Verus tells closures apart by their text, so one that applies another must keep the application.
-        if is_application(term) and not self._closures_open and (function := self._lambda(term.args[0])):
-            return self.expression(instantiate(function, term.args[1:]))
+        if not self._closures_open and (value := applied(term, self._log)):
+            return self.expression(Boxes(self._log, {}).plain(value))
         if term in self._triggers:
             self._triggers.remove(term)
             marked = self.expression(term)
@@ -118,20 +117,15 @@ class Printer:
             header += f" #![trigger {', '.join(self.expression(term).text for term in trigger)}]"
         return [self._bound[variable].text for variable in native], header, body
 
-    def _lambda(self, term: Term) -> Term | None:
-        while is_function_box(term.op):
-            term = term.args[0]
-        function = closure(term, self._log) if is_closure(term) else None
-        return function and Boxes(self._log, {}).plain(function)
-
     def _closure(self, term: Term, wanted: Type) -> Expression:
-        function, signature = self._lambda(term), bare(wanted)
+        function, signature = closure(term, self._log), bare(wanted)
         if function is None or signature.name != "spec_fn":
             raise Unwritable
         with self.scope():
             header = self._declare(dict(zip(function.variables, signature.args, strict=False)))
             self._closures_open += 1
-            body = self.expression(function.body, signature.args[-1]).typed(signature.args[-1])
+            plain = Boxes(self._log, {}).plain(function.body)
+            body = self.expression(plain, signature.args[-1]).typed(signature.args[-1])
             self._closures_open -= 1
             return Expression(f"{header} {body.text}", signature, Precedence.OPEN)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from vcot_lift.encoding.boxes import Boxes
-from vcot_lift.encoding.definitions import postcondition
+from vcot_lift.encoding.definitions import applied, postcondition
 from vcot_lift.encoding.lowering import Assume, Join, assumptions
 from vcot_lift.encoding.symbols import (
     CASTS,
@@ -163,8 +163,10 @@ class Namer:
         return _Named(cost, term.with_args(part.term for part in parts), all(part.direct for part in parts))
 
     def _otherwise(self, term: Term) -> _Named | None:
-        is_constant = term.op in self._point.body.query.constants
-        found = (self._joined(term) or self._stored(term)) if is_constant else self._guess(term)
+        if term.op in self._point.body.query.constants:
+            found = self._joined(term) or self._stored(term)
+        else:
+            found = self.name(value) if (value := applied(term, self._log)) else self._guess(term)
         return _Named(sum(1 for _ in subterms(found)), found, False) if found else None
 
     def _stored(self, constant: Term) -> Term | None:
