@@ -114,7 +114,7 @@ def test_a_closed_pipe_is_no_success(captured):
         (lambda log: log[: log.rindex("%%location_label%%")], "ends inside a list"),
         (lambda log: log[: log.rindex("(check-sat)")], "ends inside a query"),
         (lambda log: log.replace("(check-sat)", "(assert) (check-sat)"), "SMT log is damaged"),
-        (lambda log: log.replace(";;", ";"), "names no query"),
+        (lambda log: log.replace(";;", ";"), "unknown section"),
     ],
 )
 def test_a_damaged_smt_log_is_refused(captured, damage, words):
@@ -123,7 +123,8 @@ def test_a_damaged_smt_log_is_refused(captured, damage, words):
         vcot_lift.lift(captured)
 
 
-def test_a_log_that_z3_rejects_says_what_was_skipped(captured):
+def test_a_log_that_z3_rejects_says_what_was_skipped(captured, monkeypatch):
+    monkeypatch.delenv("VCOT_LIFT_STRICT")
     change_log(captured, "root.smt2", lambda log: log.replace("(declare-sort Poly", "(declare-sort Other"))
     lifted = vcot_lift.lift(captured)
     assert lifted.summary.skipped == lifted.summary.obligations > 0

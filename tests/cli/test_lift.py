@@ -84,9 +84,11 @@ def test_a_capture_that_cannot_be_read(captured, damage, words):
 
 def test_a_capture_cannot_make_z3_write_a_file(captured):
     target = captured.with_name("written")
-    redirect = f'(set-option :regular-output-channel "{target}")\n(echo "x")\n'
+    redirect = f'(set-option :regular-output-channel "{target}")\n'
     change_log(captured, "root.smt2", lambda log: redirect + log)
     assert vcot_lift.lift(captured).summary.steps > 0
+    change_log(captured, "root.smt2", lambda log: log.replace(redirect, redirect + '(echo "x")\n'))
+    refused(captured, 2, "unknown command `echo`")
     assert not target.exists()
 
 
@@ -110,8 +112,9 @@ def test_a_z3_that_crashes_is_a_tool_failure(captured, monkeypatch):
 
 
 def test_a_search_that_runs_out_of_time_says_what_it_skipped(captured, monkeypatch):
-    hanging, pids = hanging_program(captured.with_name("z3"))
-    monkeypatch.setenv("VERUS_Z3_PATH", str(hanging))
+    hanging, pids = hanging_program(captured.with_name("hanging"))
+    z3 = script(captured.with_name("z3"), f'[ "$1" = --version ] && echo Z3 version 0 || exec "{hanging}"')
+    monkeypatch.setenv("VERUS_Z3_PATH", str(z3))
     lifted = vcot_lift.lift(captured, timeout=3)
     assert lifted.text == CLAMP
     assert lifted.summary.skipped == lifted.summary.obligations > 0

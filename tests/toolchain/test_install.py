@@ -33,7 +33,7 @@ class Releases(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def untried(monkeypatch):
-    monkeypatch.setattr(install, "try_verus", lambda verus: None)
+    monkeypatch.setattr(install, "_require_working", lambda *release: None)
 
 
 @pytest.fixture
@@ -120,7 +120,7 @@ def test_a_bad_archive_changes_nothing(server, untried, monkeypatch, data, words
 )
 def test_a_release_that_does_not_run_leaves_the_stored_one(server, monkeypatch, said, words):
     with monkeypatch.context() as patch:
-        patch.setattr(install, "try_verus", lambda verus: None)
+        patch.setattr(install, "_require_working", lambda *release: None)
         install_verus("1")
     server.archives["2"] = archive("2", script=f'echo "{said}" >&2; exit 1')
     with pytest.raises(ToolFailure, match=words) as failure:

@@ -39,10 +39,10 @@ def check(
     if checked.refusal:
         raise Refused(f"the gate refused {checked.refusal}")
     if not as_json:
-        print(f"{candidate}: the gate passed", *_completeness(checked), sep="\n")
+        print(f"{candidate}: the gate passed", *describe_completeness(checked), sep="\n")
 
 
-def _completeness(checked: Checked) -> Iterator[str]:
+def describe_completeness(checked: Checked) -> Iterator[str]:
     if not checked.verdicts:
         yield "  no verdicts: the original does not verify, so it has no proof to compare with"
         return

@@ -80,7 +80,7 @@ def check(
     if not before.verified:
         return Checked(True)
     with Solver(find_z3(found), time.monotonic() + rerun_seconds(timeout, before.seconds)) as solver:
-        return _completeness(program, program.edited({file: edit.text}, after), solver)
+        return compare(program, program.edited({file: edit.text}, after), solver)
 
 
 def _runs(verus: Verus, crate: Crate, edit: gate.Edit, timeout: float | None) -> tuple[Run, Run]:
@@ -92,7 +92,7 @@ def _runs(verus: Verus, crate: Crate, edit: gate.Edit, timeout: float | None) ->
             return before(), after()
 
 
-def _completeness(original: Program, candidate: Program, solver: Solver) -> Checked:
+def compare(original: Program, candidate: Program, solver: Solver) -> Checked:
     chains = build_chains(map(original.function, original.queries), solver)
     coverage, ids = Coverage.total(cover(chains, original, candidate, solver).values()), fact_ids(chains)
     every, uncovered = [chain for own in chains.values() for chain in own], set(coverage.uncovered)

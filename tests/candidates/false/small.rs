@@ -1,0 +1,24 @@
+use vstd::prelude::*;
+
+verus! {
+
+proof fn grows(s: Seq<int>)
+    ensures
+        s.push(1).push(2).len() > s.len(),
+{
+    assert(s.push(1).len() == s.len() + 1);
+    assert(1 + 1 == 2);
+}
+
+fn sum_ends(v: &Vec<u8>) -> (sum: u8)
+    requires
+        v.len() > 1,
+        forall|i: int| 0 <= i < v.len() ==> v[i] < 100,
+{
+    let last = v.len() - 1;
+    assert(last == 0);
+    let sum = v[0] + v[last];
+    sum
+}
+
+} // verus!

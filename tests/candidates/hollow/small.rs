@@ -1,0 +1,31 @@
+use vstd::prelude::*;
+
+verus! {
+
+// Each push adds one.
+proof fn twice(s: Seq<int>)
+    ensures s.push(1).push(2).len() > s.len()
+{
+
+}
+
+proof fn grows(s: Seq<int>)
+    ensures
+        s.push(1).push(2).len() > s.len(),
+{
+    twice(s);
+    assert(1 + 1 == 2);
+}
+
+fn sum_ends(v: &Vec<u8>) -> (sum: u8)
+    requires
+        v.len() > 1,
+        forall|i: int| 0 <= i < v.len() ==> v[i] < 100,
+{
+    let last = v.len() - 1;
+    assert(last > 0);
+    let sum = v[0] + v[last];
+    sum
+}
+
+} // verus!

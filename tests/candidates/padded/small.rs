@@ -1,0 +1,35 @@
+use vstd::prelude::*;
+
+verus! {
+
+// Each push adds one.
+proof fn twice(s: Seq<int>)
+    ensures s.push(1).push(2).len() > s.len()
+{
+assert(s.push(1).len() == s.len() + 1);
+assert(s.push(1).push(2).len() == s.push(1).len() + 1);
+}
+
+proof fn grows(s: Seq<int>)
+    ensures
+        s.push(1).push(2).len() > s.len(),
+{
+    twice(s);
+    assert(1 + 1 == 2);
+}
+
+fn sum_ends(v: &Vec<u8>) -> (sum: u8)
+    requires
+        v.len() > 1,
+        forall|i: int| 0 <= i < v.len() ==> v[i] < 100,
+{
+    let last = v.len() - 1;
+    assert(v@[0] < 100); // as required
+    assert(v@[last as int] < 100);
+    assert(v.len() + 1 > last);
+    assert(v@[last as int] < 100);
+    let sum = v[0] + v[last];
+    sum
+}
+
+} // verus!
