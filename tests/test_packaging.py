@@ -14,7 +14,8 @@ SHIPPED = {"vcot_lift": "", "grammars": "grammars", "prompts": "prompts"}
 IMPORT_EVERYTHING = """
 import importlib, pkgutil, vcot_lift
 for module in pkgutil.walk_packages(vcot_lift.__path__, "vcot_lift."):
-    importlib.import_module(module.name)
+    if module.name not in ("vcot_lift.dataset.cluster", "vcot_lift.bench.plot"):  # these need the extras
+        importlib.import_module(module.name)
 """
 
 

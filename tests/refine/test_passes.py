@@ -114,7 +114,7 @@ def test_the_pruner_finds_idle_steps_and_removes_none_unconfirmed(assessor):
     ("name", "steps"),
     [
         ("complete", [(9, ONE_PUSH), (10, TWO_PUSHES), (20, LAST), (20, FIRST.partition(" //")[0])]),
-        ("hollow", [(16, "twice(s);"), (25, "assert(last > 0);")]),
+        ("hollow", [(16, "twice(s);"), (26, "assert(last > 0);")]),
     ],
 )
 def test_a_winner_is_written_as_verus_saw_it_with_every_step_reported(assessor, name, steps):
