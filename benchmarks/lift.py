@@ -1,6 +1,9 @@
 """Lift every program of a folder through the command line, and judge each lift with a Verus run of our own.
 
 python benchmarks/lift.py FOLDER [--detail D] [--keep DIR] [--stability]
+
+Opaque obligations are counted as in a report: on Verus's logs of the original, and of the lifted file.
+Every third program by name is also totalled apart, so that it can be left unread while tuning.
 """
 
 import argparse
@@ -49,6 +52,8 @@ def is_subsequence(original: str, lifted: str) -> bool:
 def instabilities(verus: Verus, path: Path, output: Path, lift: list[str | Path], checked: Run) -> list[str]:
     """What differs under a second lift, or other solver seeds."""
     found = []
+    if subprocess.run([*lift, path], capture_output=True).stdout != output.read_bytes():
+        found.append("not repeatable")
     if subprocess.run([*lift, output], capture_output=True).stdout != output.read_bytes():
         found.append("grows when lifted again")
     if checked.warnings > run_verus(verus, Crate(path), timeout=SECONDS).warnings:
@@ -62,20 +67,19 @@ def instabilities(verus: Verus, path: Path, output: Path, lift: list[str | Path]
 
 
 def measure(verus: Verus, path: Path, folder: Path, options: argparse.Namespace) -> Row | None:
-    if usage(plain_verus(path)).status:
-        return None
     output, report = folder / path.name, folder / f"{path.stem}.json"
     lift: list[str | Path] = [COMMAND, "lift", "--detail", options.detail, "--no-cache"]
-    status = usage([*lift, path, "-o", output]).status
-    again = subprocess.run([*lift, path, "--report", report], capture_output=True)
-    if status := status or again.returncode:
-        return Row(path.stem, False, False, 0, 0, 0, {}, (0, 0), [f"exit {status}"])
+    lifting = subprocess.run([*lift, path, "--report", report], capture_output=True)
+    if lifting.returncode:
+        failed = Row(path.stem, False, False, 0, 0, 0, {}, (0, 0), [f"exit {lifting.returncode}"])
+        return None if usage(plain_verus(path)).status else failed
+    output.write_bytes(lifting.stdout)
     summary = json.loads(report.read_bytes())["summary"]
     checked = run_verus(verus, Crate(output), logs=["smt"], timeout=SECONDS)
     (logs := folder / "logs" / path.stem).mkdir(parents=True, exist_ok=True)
     for name, text in checked.logs.items():
         (logs / name).write_text(text, encoding="utf-8")
-    faults = [] if again.stdout == output.read_bytes() else ["not repeatable"]
+    faults = ["more opaque"] if summary["opaque_after"] > summary["opaque_before"] else []
     faults += instabilities(verus, path, output, lift, checked) if options.stability else []
     original, lifted = read_text(path), read_text(output)
     return Row(
@@ -101,11 +105,11 @@ def show(row: Row) -> None:
     )
 
 
-def show_totals(rows: list[Row]) -> None:
+def show_totals(title: str, rows: list[Row]) -> None:
     facts = {status: sum(row.facts.get(status, 0) for row in rows) for row in rows for status in row.facts}
     steps, withdrawn = sum(row.steps for row in rows), sum(row.withdrawn for row in rows)
     print(
-        f"\n{sum(row.verifies for row in rows)} of {len(rows)} verify;",
+        f"\n{title}: {sum(row.verifies for row in rows)} of {len(rows)} verify;",
         f"{sum(row.only_inserts for row in rows)} only insert",
     )
     print(f"steps: {steps} kept, {withdrawn} withdrawn; tokens added: {sum(row.tokens for row in rows)}")
@@ -123,11 +127,11 @@ def main() -> int:
     )
     parser.add_argument("--stability", action="store_true", help="also relift, and verify under other seeds")
     options = parser.parse_args()
-    verus, rows = require_verus(), []
+    verus, rows, paths = require_verus(), [], sorted(options.folder.glob("*.rs"))
     print(f"{'program':<44} accepted  steps  tokens  missing    opaque")
     with tempfile.TemporaryDirectory() as scratch:
         (folder := options.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
-        for path in sorted(options.folder.glob("*.rs")):
+        for path in paths:
             if row := measure(verus, path, folder, options):
                 rows.append(row)
                 show(row)
@@ -135,7 +139,9 @@ def main() -> int:
                 print(f"{path.stem[-44:]:<44} left out: it does not verify as it stands")
     if not rows:
         parser.error(f"{options.folder} has no program that verifies")
-    show_totals(rows)
+    held_out = {path.stem for path in paths[2::3]}
+    show_totals("all", rows)
+    show_totals("every third", [row for row in rows if row.name in held_out])
     return int(not all(row.verifies and row.only_inserts for row in rows))
 
 

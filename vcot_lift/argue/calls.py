@@ -33,7 +33,7 @@ class CallResult(NamedTuple):
 
 
 def call_results(path: Route, body: Body, boxes: Boxes) -> Iterator[CallResult]:
-    """The induction hypothesis, and each call with a computed argument. A quantified result is its own fact."""
+    """The induction hypothesis, and each call with a computed argument, unless its result is quantified."""
     values: dict[Term, Term] = {}
 
     def is_computed(argument: Term) -> bool:

@@ -28,6 +28,7 @@ from vcot_lift.encoding.symbols import (
     is_postcondition,
     is_reassigned_or_local,
     is_temporary,
+    usual_sort,
 )
 from vcot_lift.smt.terms import (
     Binder,
@@ -255,7 +256,7 @@ def _used(call: CallResult, derivation: Derivation) -> Fact | None:
     uses = derivation.instantiations.get(qid := defining(contract.op), [])
     inference = max(uses, key=lambda use: tuple(use.indices) == contract.args, default=None)
     occurrence = Occurrence(call.gives, True, call.conditions, call.premise)
-    return inference and Fact(qid, inference, occurrence, list(contract.args), call.reason)
+    return Fact(qid, inference, occurrence, list(contract.args), call.reason) if inference else None
 
 
 def _as_used(occurrence: Occurrence) -> Term:
@@ -280,7 +281,7 @@ def _needs_flag(occurrence: Occurrence) -> bool:
 
 def _sorts(witness: Witness) -> list[tuple[str, str]]:
     binder = witness.occurrence and witness.occurrence.formula.binder
-    variables = binder.variables if binder else [(name(name)) for name in witness.skolems]
+    variables = binder.variables if binder else [(name, usual_sort(name)) for name in witness.skolems]
     return [(witness.constant(name).op, sort) for name, sort in variables]
 
 

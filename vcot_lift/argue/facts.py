@@ -1,4 +1,4 @@
-"""The essential facts of a proof: its instances of counted quantifiers, its unfoldings, and what calls give."""
+"""The essential facts of a proof: instances of counted quantifiers, unfoldings, and what calls give."""
 
 from __future__ import annotations
 
@@ -122,7 +122,7 @@ def clauses_of(formula: Term, guards: tuple[Term, ...], fact: Fact) -> list[Clau
 
 
 def branches_of(call: Term, body: Term, guards: tuple[Term, ...], fact: Fact) -> list[Clause]:
-    """Split the unfolding of a definition at its `if`s, since a proof needs only the branches that it takes."""
+    """Split the unfolding of a definition at its `if`s, since a proof needs only some branches."""
     if len(body.args) == 1 and body.args[0].op == "ite":  # a box or a cast around it
         test, *sides = body.args[0].args
         body = Term("ite", test, *(body.with_args([side]) for side in sides))

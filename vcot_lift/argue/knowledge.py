@@ -97,7 +97,7 @@ class Knowledge:
     def along(
         self, route: Route, following: Mapping[Premise | None, list[Term]], unknown: Collection[CallResult]
     ) -> list[Term]:
-        """The premises of a route, each with what is `following` it, and without what the `unknown` calls give."""
+        """A route's premises, each with what is `following` it, and without what `unknown` calls give."""
         instead: dict[Premise, Term] = {call.premise: call.typing for call in unknown}
         known = []
         for premise in route:

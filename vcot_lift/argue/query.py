@@ -19,7 +19,7 @@ from vcot_lift.encoding.symbols import is_of_iterators
 from vcot_lift.errors import VcotError, contained
 from vcot_lift.smt.terms import subterms
 from vcot_lift.solve.context import Context
-from vcot_lift.solve.derivation import OPAQUE_ABOVE, Derivation
+from vcot_lift.solve.derivation import OPAQUE_ABOVE, Derivation, is_opaque
 from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.solve.process import Crashed
 from vcot_lift.solve.prover import Prover
@@ -73,7 +73,7 @@ class Chain:
         lost = Fate(Status.MISSING, why)
         return replace(
             rest,
-            leap_after=None if rest.placed else self.leap_before,
+            leap_after=None if rest.placed and is_opaque(self.leap_before) else self.leap_before,
             facts={fact: lost if fact in before - after else fate for fact, fate in self.facts.items()},
             withdrawn=self.withdrawn + len(self.steps) - len(rest.steps),
         )

@@ -75,7 +75,7 @@ class Values:
         return term in self._written[term.op]
 
     def _twin(self, pattern: Term, given: dict[Term, Term], repeated: Collection[Term]) -> Term | None:
-        """A written term for a part of a trigger. A `repeated` variable matched only where the two are equal."""
+        """A written term for a part of a trigger. A `repeated` variable matched two equal terms."""
         term = substitute(pattern, given)
 
         def fits(other: Term) -> bool:

@@ -139,7 +139,8 @@ def _describe(lifted: Lift) -> str:
     lines = [
         f"{lifted.request.crate.root}: {summary.steps} steps added, {assurance}",
         f"  obligations: {summary.obligations}",
-        f"  opaque: {summary.opaque_before} before, {summary.opaque_after} after",
+        f"  opaque: {summary.opaque_before} before, {summary.opaque_after} after"
+        + " (estimated)" * summary.estimated,
         f"  essential facts: {facts}",
     ]
     if summary.skipped:

@@ -52,6 +52,11 @@ def is_bound(symbol: str) -> bool:
     return re.fullmatch(rf"[^!%.]+(\$+\d*|!|~\d+)({_WITNESS}\d+)?", symbol) is not None
 
 
+def usual_sort(variable: str) -> str:
+    """That of a variable of a quantifier that Verus generated."""
+    return "Fuel" if variable == "fuel%" else "Poly"
+
+
 def is_parameter(symbol: str) -> bool:
     return symbol.endswith("!")
 
@@ -130,6 +135,11 @@ def rust_path(symbol: str) -> str:
     """`vstd::seq::Seq::len` for `vstd!seq.Seq.len.?`, and the callee's path for a contract or its fuel."""
     path = re.sub(r"^(?:req|ens|fuel)%|!!\d+", "", symbol.removesuffix("?").rstrip("."))
     return "tuple" if path.startswith("tuple%") else re.sub(r"[!.]", "::", path)
+
+
+def as_called(path: str) -> str:
+    """A specification may call a function with a `returns` clause, for which Verus makes a twin."""
+    return path.removesuffix("%returns_clause_autospec")
 
 
 def item_name(symbol: str) -> str:

@@ -78,7 +78,7 @@ class Confirmation:
             f"{module}::"
         ):
             args.append(f"--verify-function={name.removeprefix(module + '::')}")
-        checked = original.functions.intersection(modules)
+        checked = original.functions.intersection(self.program.function(name).path for name in modules)
         return replace(crate, args=(*crate.args, *args)), replace(original, functions=checked)
 
     def _withdraw(self, drafts: Drafts, tried: Trial, rounds: int) -> Drafts | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vcot_lift import __version__
@@ -83,42 +83,37 @@ class Mechanical:
     ) -> Lift:
         """With `better` results for some functions, and the `rounds` that found them."""
         program, own = self.program, results_of(self.drafts)
+        if not rounds and (found := self._remeasured()) is not None:
+            own = [replace(r, opaque_after=found[r.name].opaque) if r.name in found else r for r in own]
+            rounds = [Round("mechanical", verdicts(self.chains, Coverage.total(found.values()).covered))]
         results = [better.get(result.name, result) for result in own]
+        measured = bool(rounds) and not self.request.model
         patches = file_patches(program, {result.name: result.patch for result in results})
         obligations, steps = records(program, results, patches)
         report = Report(
             FORMAT,
             {"vcot-lift": __version__, "verus": program.capture.verus_version, "z3": z3_version(self.z3)},
             self.request.detail,
-            summarise(results, steps, "verified" if self.original else "solver-checked"),
+            summarise(results, steps, "verified" if self.original else "solver-checked", measured),
             obligations,
             steps,
-            list(rounds) or [self._measured_round() or replayed_round(own)],
+            list(rounds) or [replayed_round(own)],
             model,
             warnings(results),
         )
         files = {program.folder / file: patch.text for file, patch in patches.items()}
         return Lift(files, [program.folder / file for file in program.capture.sources], report, self.request)
 
-    def _measured_round(self) -> Round | None:
-        """The five verdicts by the lifted program's own proofs."""
+    def _remeasured(self) -> dict[str, Coverage] | None:
+        """Each function, as the lifted program's own proofs show it, if that is wanted and done in time."""
         if not (self.request.remeasure and self.original):
             return None
-        covered, run = {}, self.confirmed.run
-        if run:
-            lifted = self.program.edited(
-                {file: edit.text for file, edit in self.confirmed.edits.items()}, run
-            )
-            wanted = {
-                f: chains for f, chains in self.chains.items() if any(chain.unstated for chain in chains)
-            }
-            with Solver(self.z3, self.deadline) as solver:
-                covered = Coverage.total(
-                    cover(wanted, self.program, lifted, solver, self.request.detail).values()
-                ).covered
-        return (
-            Round("mechanical", verdicts(self.chains, covered)) if time.monotonic() < self.deadline else None
-        )
+        texts, run = {file: edit.text for file, edit in self.confirmed.edits.items()}, self.confirmed.run
+        lifted = self.program.edited(texts, run) if run else self.program
+        wanted = {f: own for f, own in self.chains.items() if any(c.steps or c.unstated for c in own)}
+        with Solver(self.z3, self.deadline) as solver:
+            found = cover(wanted, self.program, lifted, solver, self.request.detail)
+        return found if time.monotonic() < self.deadline else None
 
 
 def lift_mechanically(request: Request, verus: Verus | None, original: Run | None) -> Mechanical:

@@ -29,6 +29,7 @@ class Summary:
     steps: int
     steps_withdrawn: int
     facts: dict[str, int]  # by status
+    estimated: bool = True  # `opaque_after` is from our own replay, and not from the lifted file's logs
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from vcot_lift.encoding.symbols import (
     VIEW,
     Member,
     arrow_field,
+    as_called,
     has_numbered_impl,
     is_application,
     is_of_collections,
@@ -78,7 +79,7 @@ class Applications:
 
     def _call(self, declaration: Declaration, term: Term) -> Expression:
         path, count = rust_path(term.op), 2 * len(declaration.generics)
-        name = path.rpartition("::")[2]
+        name = as_called(path).rpartition("::")[2]
         types = type_arguments(term.args[:count])
         given = dict(zip(declaration.generics, types, strict=False))
         parameters = [type_.given(given) for type_ in declaration.parameters.values()]
@@ -89,7 +90,7 @@ class Applications:
         if is_of_collections(term.op):
             name, values, parameters = self._as_written(name, values, parameters)
         arguments = list(map(self._expression, values, parameters))
-        if name == "add" and path.startswith("vstd::seq") and not self._paths.uses(name):
+        if name == "add" and path.startswith("vstd::seq"):
             return infix(arguments[0].value(), "+", arguments[1].value(), result, Precedence.SUM)
         if term.op in (VIEW, ARRAY_VIEW):
             return self._view(arguments[0], types[0] if term.op == VIEW else Type("array", types))
@@ -97,7 +98,8 @@ class Applications:
             return arguments[0].then(f"[{arguments[1].converted(parameters[1]).text}]", result)
         if path.startswith("vstd::") and name in _STANDARD_METHODS and len(arguments) == 1:
             return arguments[0].then(f".{_STANDARD_METHODS[name]}()", result)
-        if "self" in declaration.parameters and self._is_callable(declaration, path):
+        is_standard = path.startswith("vstd::") and as_called(path) != path and bool(arguments)
+        if is_standard or ("self" in declaration.parameters and self._is_callable(declaration, path)):
             arguments[0] = arguments[0].typed(parameters[0]) if arguments[0].type == LITERAL else arguments[0]
             if name == "view" and len(arguments) == 1:  # `@` calls any method of that name
                 return arguments[0].then("@", result)
@@ -134,7 +136,7 @@ class Applications:
     def _callee(
         self, symbol: str, declaration: Declaration, types: tuple[Type, ...], arguments: list[Expression]
     ) -> str:
-        path = self._log.declarations[symbol].owner  # unlike the symbol, it names an impl by its type
+        path = as_called(self._log.declarations[symbol].owner)  # it names an impl by its type
         owner, _, name = path.rpartition("::")
         if has_numbered_impl(path):  # only a constructor shows which type it belongs to
             if not declaration.result.name.startswith(path.partition("::")[0] + "::"):

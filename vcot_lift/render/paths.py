@@ -30,7 +30,9 @@ class Paths:
         self._function = source.text[function.start : function.end]
         self._file = source.text
         spelled = re.findall(r"\b0(?:x[\da-fA-F]+(?:_[\da-fA-F]+)*|b[01]+(?:_[01]+)*)", self._function)
-        self._literals = {value: text for text in reversed(spelled) if (value := int(text, 0)) > 9}
+        self._literals: dict[int, str] = {
+            value: text for text in reversed(spelled) if (value := int(text, 0)) > 9
+        }
 
     def uses(self, method: str) -> bool:
         """Whether the author writes this method anywhere in the file."""

@@ -169,7 +169,11 @@ class Body:
             return None
         if site.anchor is not Anchor.STATEMENT:
             kind = "loop" if site.anchor is Anchor.LOOP_END else "by"
-            if blocks := [block for block in statement.blocks if block.kind == kind]:
+            blocks = [block for block in statement.blocks if block.kind == kind]
+            if statement.kind == "macro" and len(blocks) > 1:  # all the lines of a `calc!` have one span
+                last = self.start(obligation.path[-1]) or 0 if obligation.path else 0
+                blocks = [block for block in blocks if block.start <= last < block.end]
+            if blocks:
                 return Gap(Room.END, blocks[-1])
         if statement.kind == "assert" and _is_bare(statement):
             return Gap(Room.BY, statement.block, statement)

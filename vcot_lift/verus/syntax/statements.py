@@ -4,6 +4,7 @@ Expressions are stepped over, never built: all that matters is where one ends an
 blocks it holds. The reader accepts any token tree, and leaves the judging of syntax to Verus.
 """
 
+import re
 from typing import cast
 
 from vcot_lift.verus.syntax.blocks import Block, BlockKind, Span, SpecClause, Statement, StatementKind
@@ -32,6 +33,7 @@ _KINDS: dict[str, StatementKind] = {
 _PREFIXES = frozenset({"!", "-", "*", "&", "&&", "&&&", "|||", "mut", "move", "..", "..="})
 _EXPRESSION_ENDS = frozenset({"", ",", ";", "=>"})
 _CONTINUATIONS = frozenset({".", "?", "->"})
+_PROVING_MACRO = re.compile(r"calc|assert_\w+s_equal|assert_by_contradiction")
 _HEADER_ENDS = CLAUSE_KEYWORDS | {";", "{", "="}
 
 
@@ -207,6 +209,8 @@ class Reader:
         elif at.kind() == "name" or word in ("::", "<", "<<"):
             at.skip_path()
             if at.peek() == "!" and at.kind(1) == "group":
+                if owner and owner.block.ghost and _PROVING_MACRO.fullmatch(at.nodes[at.index - 1].text):
+                    self._proofs_in(Cursor(cast(Group, at.nodes[at.index + 1]).children), owner)
                 at.skip(2)
             elif at.peek() == "{" and not before_block:
                 self._arguments(at, owner)
@@ -215,6 +219,15 @@ class Reader:
         elif word not in _EXPRESSION_ENDS:
             at.skip()
         return []
+
+    def _proofs_in(self, at: Cursor, owner: Statement) -> None:
+        """Each block of proof follows a line of a `calc!` and any relation, or `i =>`, or a last comma."""
+        while at:
+            before = at.take().text
+            if before == ";" and (at.peek(), at.peek(1)) == ("(", "{"):
+                at.skip()
+            if before in (";", "=>") or (before == "," and not at.peek(1)):
+                self._block(at, owner, "by")
 
     def _operator(self, at: Cursor, owner: Statement | None, before_block: bool) -> bool:
         """Step over suffixes and one infix operator. False if the expression ends instead."""
