@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vcot_lift.argue.facts import Reason, meaningful
+from vcot_lift.argue.facts import meaningful
 from vcot_lift.encoding.boxes import Boxes
 from vcot_lift.encoding.definitions import postcondition
 from vcot_lift.encoding.lowering import Assume, Route, assumptions
@@ -22,6 +22,7 @@ from vcot_lift.encoding.symbols import (
 )
 from vcot_lift.smt.terms import Term, conjoin, conjuncts
 from vcot_lift.vc.points import Body
+from vcot_lift.vc.reasons import Reason
 
 
 class CallResult(NamedTuple):

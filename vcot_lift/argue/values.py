@@ -14,13 +14,14 @@ from itertools import islice
 
 from vcot_lift.encoding.definitions import definition, postcondition, precondition
 from vcot_lift.encoding.lowering import Obligation, assumptions
-from vcot_lift.encoding.symbols import EXTENSIONALLY_EQUAL, has_witness, is_spec_function
+from vcot_lift.encoding.symbols import CASTS, EXTENSIONALLY_EQUAL, has_witness, is_spec_function
 from vcot_lift.smt.terms import Term, instantiate, rewrite, substitute, subterms
 from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.vc.congruence import Congruence
 
 _DEEPEST_DEFINITION = 3
 _MOST_TRIED = 3
+_Branch = tuple[Term, ...]  # its conditions
 
 
 class Values:
@@ -35,25 +36,25 @@ class Values:
         self._equations, self._has_name, self._log = equations, has_name, obligation.query.log
         self._known, goal = known, obligation.goal
         self._sides = goal.args[2:] if goal.op == EXTENSIONALLY_EQUAL else ()
-        self._written: dict[str, dict[Term, None]] = defaultdict(dict)  # by operator, the goal's first
+        self._written: dict[str, dict[Term, _Branch]] = defaultdict(dict)  # by operator, the goal's first
         self.learn(precondition(goal, self._log))
-        for assumed, _ in reversed(list(assumptions(obligation.path))):
-            self.learn(postcondition(assumed.term, self._log))
+        for assumed, branch in reversed(list(assumptions(obligation.path))):
+            self.learn(postcondition(assumed.term, self._log), tuple(branch))
         for given in obligation.query.given:
             self.learn(given)
 
-    def learn(self, formula: Term, depth: int = 0) -> None:
+    def learn(self, formula: Term, branch: _Branch = (), depth: int = 0) -> None:
         """Take the ground terms of a formula for written, with those of the definitions that it uses."""
         for term in subterms(formula, descend=lambda term: not (term.binder or self._is_written(term))):
             if not self._is_written(term):
-                self._written[term.op][term] = None
+                self._written[term.op][term] = branch
                 axiom = (
                     is_spec_function(term.op)
                     and depth < _DEEPEST_DEFINITION
                     and definition(term.op, self._log)
                 )
                 if axiom and len(axiom.variables) == len(term.args):
-                    self.learn(instantiate(axiom, term.args).args[1], depth + 1)
+                    self.learn(instantiate(axiom, term.args).args[1], branch, depth + 1)
 
     def chosen(self, quantifier: Term, values: list[Term]) -> list[Term]:
         given = dict(zip(quantifier.variables, map(self._plainest, values), strict=True))
@@ -78,18 +79,24 @@ class Values:
         """A written term for a part of a trigger. A `repeated` variable matched two equal terms."""
         term = substitute(pattern, given)
 
-        def fits(other: Term) -> bool:
-            triples = list(zip(pattern.args, term.args, other.args, strict=True))
-            return all(self._alike(ours, theirs) for _, ours, theirs in triples) and all(
-                arg in repeated or self._equal(ours, theirs) for arg, ours, theirs in triples
-            )
+        def fits(other: Term, branch: _Branch) -> bool:
+            if len(other.args) != len(term.args):
+                return False
+            triples = zip(pattern.args, term.args, other.args, strict=True)
+            pairs = [
+                (ours, theirs) for arg, ours, theirs in triples if arg not in loose and ours is not theirs
+            ]
+            related = loose or all(self._alike(*pair) for pair in pairs)
+            return bool(related) and self._follow(pairs, branch)
 
-        candidates = () if self._is_written(term) else self._written[term.op]
-        return next(
-            (other for other in candidates if len(other.args) == len(term.args) and fits(other)), None
-        )
+        loose = [arg for arg in pattern.args if arg in repeated and arg in given and has_witness(given[arg])]
+        candidates = {} if self._is_written(term) else self._written[term.op]
+        nearest = sorted(candidates, key=lambda other: not self._alike(term, other)) if loose else candidates
+        return next((other for other in nearest if fits(other, candidates[other])), None)
 
     def _plainest(self, value: Term) -> Term:
+        if has_witness(value) and self._alike(value, uncast := rewrite(value, _uncast)):
+            return self._named(uncast)
         return self._named(value if self._is_written(value) else self._member(value, self._is_written))
 
     def _named(self, value: Term) -> Term:
@@ -103,9 +110,13 @@ class Values:
         return next((member for member in members if self._equal(term, member)), term)
 
     def _equal(self, left: Term, right: Term) -> bool:
-        if left is right or has_witness(left, right) or not self._alike(left, right):
-            return left is right
-        return self._known.proves([Term("=", left, right)])  # not by the very instances at hand
+        return left is right or (self._alike(left, right) and self._follow([(left, right)], ()))
+
+    def _follow(self, pairs: list[tuple[Term, Term]], branch: _Branch) -> bool:
+        """Whether each pair is equal, and not just by the very instances at hand."""
+        if any(has_witness(*pair) for pair in pairs):
+            return False
+        return self._known.assuming(branch).proves([Term("=", *pair) for pair in pairs])
 
     def _alike(self, left: Term, right: Term) -> bool:
         return self._class_of(left) is self._class_of(right)
@@ -131,3 +142,7 @@ class Values:
 
 def _length(term: Term) -> int:
     return sum(not part.op.isdigit() for part in subterms(term))
+
+
+def _uncast(term: Term) -> Term:
+    return term.args[-1] if term.op in CASTS else term

@@ -12,6 +12,8 @@ from vcot_lift.verus.syntax import Block, Function, Source, Statement
 from vcot_lift.verus.syntax.gaps import Gap, Room, enclosing
 from vcot_lift.verus.syntax.lexer import comments
 
+_COMMENT = re.compile(r"[ \t]*(//)(?!!|.*\*/)")
+
 
 class Line(NamedTuple):
     depth: int
@@ -49,6 +51,14 @@ def insert(
 
 
 def before_item(source: Source, offset: int, lines: Sequence[Line]) -> list[Splice]:
+    """Above the item at `offset`, and above the comments that lead up to it."""
+    start = source.text.rfind("\n", 0, offset) + 1
+    while start and not source.text[start:offset].strip():
+        start = source.text.rfind("\n", 0, start - 1) + 1
+        if comment := _COMMENT.match(source.text, start):
+            offset = comment.start(1)
+        else:
+            break
     return _spliced([_Editor(source).item(offset, lines, breaks=2)])
 
 

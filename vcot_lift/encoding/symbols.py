@@ -131,6 +131,10 @@ def typed_accessor(symbol: str) -> str:
     return symbol.replace("/?", "/")
 
 
+def is_constructor(symbol: str) -> bool:
+    return (found := member(symbol)) is not None and not found.is_test and found.field is None
+
+
 def rust_path(symbol: str) -> str:
     """`vstd::seq::Seq::len` for `vstd!seq.Seq.len.?`, and the callee's path for a contract or its fuel."""
     path = re.sub(r"^(?:req|ens|fuel)%|!!\d+", "", symbol.removesuffix("?").rstrip("."))

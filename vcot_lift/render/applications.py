@@ -46,7 +46,7 @@ class Applications:
     def __init__(self, log: Log, sst: Sst, paths: Paths, expression: Callable[..., Expression]) -> None:
         self._log, self._sst, self._paths, self._expression = log, sst, paths, expression
 
-    def expression(self, term: Term) -> Expression:
+    def expression(self, term: Term, wanted: Type) -> Expression:
         if term.op == CURRENT:  # stays a reference until something needs the value
             return self._expression(term.args[0])
         if term.op == ARRAY_INDEX:
@@ -55,7 +55,7 @@ class Applications:
         if is_application(term):
             return self._apply(*map(self._expression, term.args))
         if found := member(term.op):
-            return self._member(found, term)
+            return self._member(found, term, bare(wanted))
         if is_spec_function(term.op) and (declaration := self._sst.declaration(rust_path(term.op))):
             return self._call(declaration, term)
         raise Unwritable
@@ -159,9 +159,9 @@ class Applications:
             return f"{self._paths.item(owner)}{generics}::{name}"
         return self._paths.item(path) + generics
 
-    def _member(self, found: Member, term: Term) -> Expression:
+    def _member(self, found: Member, term: Term, wanted: Type) -> Expression:
         if found.datatype == "tuple":
-            return self._tuple(found, term)
+            return self._tuple(found, term, wanted)
         datatype = self._sst.datatype(found.datatype)
         if datatype is None:
             raise Unwritable
@@ -180,16 +180,16 @@ class Applications:
                 if is_struct
                 else f"{prefix}::{found.variant}"
             )
-            unknown = dict.fromkeys(datatype.generics, UNKNOWN)
+            given = dict(zip(datatype.generics, _parts(wanted, found, len(datatype.generics)), strict=True))
             values = [
-                self._expression(a).converted(t.given(unknown)).text
-                for a, t in zip(term.args, fields.values(), strict=True)
+                self._argument(value, type_.given(given)).text
+                for value, type_ in zip(term.args, fields.values(), strict=True)
             ]
             return _constructed(
                 name,
                 datatype.brackets[found.variant],
                 dict(zip(fields, values, strict=True)),
-                Type(found.datatype, tuple(unknown.values())),
+                Type(found.datatype, (UNKNOWN,) * len(given)),
             )
         owner = self._expression(term.args[-1])
         types = type_arguments(term.args[:-1]) or bare(owner.type).args or [UNKNOWN] * len(datatype.generics)
@@ -202,15 +202,24 @@ class Applications:
             type_,
         )
 
-    def _tuple(self, found: Member, term: Term) -> Expression:
+    def _tuple(self, found: Member, term: Term, wanted: Type) -> Expression:
         if found.is_test:
             return Expression("true", BOOL)
-        parts = list(map(self._expression, term.args if found.field is None else term.args[-1:]))
         if found.field is None:
+            parts = list(map(self._argument, term.args, _parts(wanted, found, len(term.args))))
             text = ", ".join(part.text for part in parts) + "," * (len(parts) == 1)
             return Expression(f"({text})", Type("tuple", tuple(part.type for part in parts)))
-        types = bare(parts[0].type).args
-        return parts[0].then(f".{found.field}", types[int(found.field)] if types else UNKNOWN)
+        whole = self._expression(term.args[-1])
+        types = bare(whole.type).args
+        return whole.then(f".{found.field}", types[int(found.field)] if types else UNKNOWN)
+
+    def _argument(self, value: Term, wanted: Type) -> Expression:
+        return self._expression(value, wanted).converted(wanted)
+
+
+def _parts(wanted: Type, built: Member, count: int) -> tuple[Type, ...]:
+    """The type arguments that the context expects of a constructor."""
+    return wanted.args if (wanted.name, len(wanted.args)) == (built.datatype, count) else (UNKNOWN,) * count
 
 
 def _listed(arguments: list[Expression], parameters: list[Type]) -> str:

@@ -21,6 +21,7 @@ from vcot_lift.encoding.symbols import (
     LIMITS,
     RANGES,
     is_closure,
+    is_constructor,
     is_function_box,
     source_name,
 )
@@ -83,7 +84,9 @@ class Printer:
                 f"#[trigger] {marked.at_least(Precedence.POSTFIX)}", marked.type, Precedence.PREFIX
             )
         known = self._bound.get(term) or self._lookup(term)
-        return known or self._logic(term) or self._arithmetic(term) or self.applications.expression(term)
+        return (
+            known or self._logic(term) or self._arithmetic(term) or self.applications.expression(term, wanted)
+        )
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -157,7 +160,11 @@ class Printer:
                     "!" + self._value(args[0]).at_least(Precedence.PREFIX), BOOL, Precedence.PREFIX
                 )
             case "and":
-                return self._joined(self._chains(conjuncts(term)), "&&", Precedence.AND)
+                return self._joined(
+                    self._chains([part for part in conjuncts(term) if part.op != HAS_TYPE]),
+                    "&&",
+                    Precedence.AND,
+                )
             case "or":
                 return self._joined([self._value(arg) for arg in args], "||", Precedence.OR)
             case "=>":
@@ -196,7 +203,12 @@ class Printer:
         return printed
 
     def _comparison(self, operator: str, *operands: Term) -> Expression:
-        left, right = map(self.expression, operands)
+        if is_constructor(operands[0].op):  # `Some(i + 1)` takes the type of its number from the other side
+            right = self.expression(operands[1])
+            left = self.expression(operands[0], right.type)
+        else:
+            left = self.expression(operands[0])
+            right = self.expression(operands[1], left.type)
         if left.type != right.type or operator[0] in "<>":
             left, right = left.value(), right.value()
         if "char" in (left.type.name, right.type.name):

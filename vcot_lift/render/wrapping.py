@@ -9,7 +9,7 @@ _INDENT = "    "
 # Loosest first. A line may start where one of these ends.
 _BREAKS = (
     r" (?=implies )",
-    r"(?<=\|) (?=#!\[)|(?<=\])(?<!#\[trigger\]) (?![-+*/%=<>!&|}]|as |implies |by )",  # around triggers
+    r"(?<=\|) (?=#!\[)|#!\[(?:[^][]|\[[^]]*\])*\] ",  # around triggers
     r" (?===> )",
     r" (?=\|\| )",
     r" (?=&& )",

@@ -1,7 +1,7 @@
-"""Tidy the arithmetic that instantiation leaves behind, such as `k + 0` and `i + 1 - 1`."""
+"""Tidy what instantiation leaves behind, such as `k + 0`, `i + 1 - 1` and `Some(x) is None`."""
 
-from vcot_lift.encoding.symbols import ADD, SUBTRACT
-from vcot_lift.smt.terms import Term, conjoin, rewrite
+from vcot_lift.encoding.symbols import ADD, SUBTRACT, is_constructor, member
+from vcot_lift.smt.terms import FALSE, TRUE, Term, conjoin, disjoin, rewrite
 
 _SIGNS = {ADD: 1, SUBTRACT: -1}
 
@@ -14,6 +14,10 @@ def _fold(term: Term) -> Term:
     if term.op == "and":  # `a == a` is what remains of an equation whose sides got one name
         kept = [part for part in term.args if not (part.op in ("=", "<=") and part.args[0] is part.args[1])]
         return conjoin(kept or term.args)
+    if term.op == "or":
+        return disjoin(term.args)
+    if (test := member(term.op)) and test.is_test and is_constructor(built := term.args[0].op):
+        return TRUE if member(built) == test._replace(is_test=False) else FALSE
     if term.op == "<=":
         return _bound(*term.args)
     if term.op not in _SIGNS:

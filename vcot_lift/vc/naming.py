@@ -101,7 +101,7 @@ class Namer:
                     own = best._replace(direct=False)
                 self._named[part] = own or self._otherwise(part)
         named = self._named[plain]
-        return folded(named.term) if named and named.cost <= _LARGEST else None
+        return folded(self._boxes.plain(named.term)) if named and named.cost <= _LARGEST else None
 
     def _is_authors_name(self, term: Term) -> bool:
         """A `let` that never changes was written to stand for its value."""
