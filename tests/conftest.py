@@ -33,6 +33,12 @@ def no_model_account(monkeypatch):
 
 
 @pytest.fixture
+def unmeasured(monkeypatch):
+    """No line coverage in subprocesses: it slows pip, and cannot write its data to a full disk."""
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+
+
+@pytest.fixture
 def verus(monkeypatch):
     """The real Verus, which commands run by the test find too."""
     if FOUND_VERUS is None:

@@ -14,7 +14,7 @@ SHIPPED = {"vcot_lift": "", "grammars": "grammars", "prompts": "prompts"}
 IMPORT_EVERYTHING = """
 import importlib, pkgutil, vcot_lift
 for module in pkgutil.walk_packages(vcot_lift.__path__, "vcot_lift."):
-    if module.name not in ("vcot_lift.dataset.cluster", "vcot_lift.bench.plot"):  # these need the extras
+    if module.name != "vcot_lift.dataset.cluster":  # which needs Dask
         importlib.import_module(module.name)
 """
 
@@ -58,6 +58,7 @@ def as_repository(checkout):
 
 
 @pytest.mark.parametrize("source", [as_wheel, as_repository])
+@pytest.mark.usefixtures("unmeasured")
 def test_an_install_is_whole_and_lifts(source, checkout, tmp_path, no_verus):
     venv.create(home := tmp_path / "venv", symlinks=True)
     pip("--python", home / "bin/python", "install", "--no-compile", source(checkout))

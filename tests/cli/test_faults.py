@@ -80,6 +80,7 @@ def test_a_read_only_folder_is_lifted_but_not_written(captured):
     assert names(captured.parent) == before
 
 
+@pytest.mark.usefixtures("unmeasured")
 def test_a_full_disk_keeps_a_program_that_is_lifted_in_place(captured):
     text, before = captured.read_text(), names(captured.parent)
     result = cli(

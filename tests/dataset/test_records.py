@@ -94,6 +94,7 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(stuck, tmp_path, numbe
     assert [record["id"] for record in records(output)] == [*BLANKS, "slow.rs"]
 
 
+@pytest.mark.usefixtures("unmeasured")
 def test_a_full_disk_ends_the_run_and_it_resumes(stuck, tmp_path):
     command = ["dataset", "build", folder(tmp_path / "in", BLANKS), "-o", tmp_path, "-j", "1", "--json"]
     full = cli(*command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500)))

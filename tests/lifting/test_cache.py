@@ -1,7 +1,13 @@
 import pytest
+from candidates import candidate_program, path_of
 
 import vcot_lift
 from vcot_lift.files import cache_folder
+from vcot_lift.lifting.cache import LastLift
+from vcot_lift.lifting.confirm import results_of
+from vcot_lift.lifting.pipeline import lift_mechanically
+from vcot_lift.lifting.request import Request
+from vcot_lift.toolchain.run import Crate
 
 FILLS = """
 spec fn small(n: int) -> bool { n < 9 }
@@ -59,3 +65,15 @@ def test_a_damaged_cache_changes_nothing(verus, tmp_path, damage):
     stored.write_text(damage(stored.read_text()))
     again, read = lift(path)
     assert (again.text, read) == (cold.text, {"first", "second"})
+
+
+def test_results_are_kept_whole_for_the_same_text_and_tools(no_verus):
+    request = Request(Crate(path_of("original")))
+    results = results_of(lift_mechanically(request, None, None).drafts)
+
+    def last(name="original", z3="1"):
+        return LastLift(candidate_program(name), request, z3)
+
+    last().keep(results)
+    assert list(last().results.values()) == results
+    assert last(z3="2").results == last("complete").results == {}

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from vcot_lift.toolchain.run import Crate, run_verus
+from vcot_lift.toolchain.run import Crate, Run, run_verus
 from vcot_lift.verus.gate import Edit, check, check_removal, check_tokens
 from vcot_lift.verus.syntax import Source, walk
 
@@ -353,7 +353,7 @@ def test_a_refusal_names_the_candidates_line(case, line):
 def test_verus_never_sees_refused_text(tmp_path):
     original, candidate = versions("fn f() { «(» }")
     edit = Edit(tmp_path / "absent.rs", Source(original), candidate)
-    verdict = check(None, Crate(edit.path), [edit], checked_before=(), timeout=1)
+    verdict = check(None, Crate(edit.path), [edit], timeout=1)
     assert (verdict.passed, verdict.run, verdict.refusal.line) == (False, None, 3)
 
 
@@ -381,9 +381,8 @@ def test_a_function_that_the_users_flags_skip_is_refused(verus, tmp_path, flags,
 
 def test_every_function_checked_before_is_checked_again(verus, tmp_path):
     (root := tmp_path / "case.rs").write_text(text := versions("fn f() {}")[0])
-    verdict = check(
-        verus, Crate(root), [Edit(root, Source(text), text)], checked_before={"case::g"}, timeout=120
-    )
+    before = Run(True, frozenset({"case::g"}), [], {}, "", 0)
+    verdict = check(verus, Crate(root), [Edit(root, Source(text), text)], original=before, timeout=120)
     assert "no longer checks `case::g`" in verdict.refusal.reason
 
 

@@ -45,10 +45,6 @@ class Coverage:
     chains: list[Chain]  # the candidate's own; its leaps are their `leap_before`
 
     @property
-    def complete(self) -> bool:
-        return not self.uncovered
-
-    @property
     def opaque(self) -> int:
         """How many of the candidate's obligations are opaque, or could not be measured."""
         return sum(is_opaque(chain.leap_before) for chain in self.chains)

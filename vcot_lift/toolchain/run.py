@@ -103,13 +103,6 @@ class Run:
         errors = (diagnostic for diagnostic in self.diagnostics if diagnostic.level == "error")
         return [error for error in errors if not error.message.startswith("aborting due to")]
 
-    @property
-    def warnings(self) -> int:
-        """How many there are about the source."""
-        return sum(
-            diagnostic.level == "warning" and bool(diagnostic.spans) for diagnostic in self.diagnostics
-        )
-
     def require_verified(self, name: object) -> None:
         """Refuse the program called `name`, in Verus's own words, unless it verified."""
         if not self.verified:

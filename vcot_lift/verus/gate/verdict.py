@@ -2,8 +2,8 @@
 
 import os
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -68,21 +68,15 @@ def check(
     edits: Sequence[Edit],
     *,
     original: Run | None = None,
-    checked_before: Collection[str] | None = None,
     logs: Sequence[str] = (),
     timeout: float,
 ) -> Verdict:
-    """Pass `edits` through the gate. `original` is the run without them, with `LOGS`, if it is at hand.
-
-    `checked_before` are the functions that Verus must check again. By default, all of the original's.
-    """
+    """Pass `edits` through the gate. `original` is the run without them, with `LOGS`, if it is at hand."""
     if not (verdict := check_edits(edits)).passed:
         return verdict
     if original is None:
         texts = {edit.path: edit.original.text for edit in edits}
         original = run_verus(verus, crate, texts=texts, logs=LOGS, timeout=timeout)
-    if checked_before is not None:
-        original = replace(original, functions=frozenset(checked_before))
     return check_run(crate, edits, _run(verus, crate, edits, logs, timeout), original)
 
 
