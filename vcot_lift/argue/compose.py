@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from vcot_lift.argue.calls import CallResult
 from vcot_lift.argue.dense import background, with_guards
 from vcot_lift.argue.detail import Detail
 from vcot_lift.argue.evidence import Evidence
+from vcot_lift.argue.facts import Fate, Status
 from vcot_lift.argue.forward import Arguer
 from vcot_lift.argue.knowledge import Knowledge
 from vcot_lift.argue.lemmas import as_lemma, is_self_contained, reused
 from vcot_lift.argue.merge import merged
 from vcot_lift.argue.named import named
 from vcot_lift.argue.replay import Replay
-from vcot_lift.argue.steps import Argument, Assert, Call, Steps, walk, without, without_idle_choices
+from vcot_lift.argue.steps import Argument, Assert, Call, Steps, dropping, walk, without, without_idle_choices
 from vcot_lift.encoding.lowering import Assume
+from vcot_lift.encoding.quantifier_ids import is_about_length
 from vcot_lift.encoding.symbols import EXTENSIONALLY_EQUAL
 from vcot_lift.smt.terms import Term, implies
 from vcot_lift.solve.context import Context
@@ -24,6 +27,8 @@ from vcot_lift.solve.derivation import OPAQUE_ABOVE, Derivation
 from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.vc.naming import Namer
 from vcot_lift.vc.points import Point
+
+_ROUTINE = Fate(Status.DISMISSED, "routine: it gives a length, and the leap is small without it")
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,11 @@ class Composer:
 
     @cached_property
     def _here(self) -> Hypotheses:
-        ahead = self.point.ahead
-        path = tuple(premise for premise in self.point.path if premise not in ahead)
-        return Hypotheses(self.knowledge.prover, self.knowledge.context(path, self.point.gap))
+        return self._without(())
+
+    def _without(self, calls: Collection[CallResult]) -> Hypotheses:
+        path = tuple(premise for premise in self.point.path if premise not in self.point.ahead)
+        return Hypotheses(self.knowledge.prover, self.knowledge.context(path, self.point.gap, unknown=calls))
 
     @cached_property
     def _nowhere(self) -> Hypotheses:
@@ -54,19 +61,24 @@ class Composer:
             return Argument()
         if call := self._known_lemma():
             return Argument((call,))
-        argued = Arguer(evidence, self._namer).argue(self._here, ahead)
+        argued = Arguer(evidence, self._namer).argue(self._without(evidence.calls), ahead)
         if call := self._new_lemma(argued.steps):
             return replace(argued, steps=(call,))
         if detail is Detail.FULL:
             known = background(evidence, self._namer, boxes, self._here, self._nowhere)
             argued = argued.map(lambda steps: known + with_guards(steps, self._nowhere, evidence))
+        elif evidence.is_small:
+            argued = argued.then(_without_routine)
         worded = argued.then(lambda steps: self._named(steps, evidence, merge=detail is not Detail.FULL))
         replay, context = Replay(self.knowledge.prover, boxes, self._refine), self._here.context
-        if len(evidence.facts) <= OPAQUE_ABOVE:
+        folded = bool(evidence.derivation.unfolded) and not evidence.obligation.is_assertion
+        if evidence.is_small and not folded:
             return worded.then(lambda steps: replay.check(steps, context))
         whole = implies(ahead, evidence.obligation.goal)
         goal = self._namer.name(whole) or boxes.plain(whole)
-        checked = worded.then(lambda steps: replay.reach(goal, steps, context)[0]).map(without_idle_choices)
+        checked = worded.then(lambda steps: replay.reach(goal, steps, context, folded=folded)[0]).map(
+            without_idle_choices
+        )
         return (
             checked.map(lambda s: self._outline(goal, s, allowance)) if detail is Detail.OUTLINE else checked
         )
@@ -74,9 +86,11 @@ class Composer:
     def _is_spelled_out(self) -> bool:
         """Whether the leap is small and made from what the author wrote, so that steps would repeat it."""
         evidence = self.evidence
-        if len(evidence.facts) > OPAQUE_ABOVE:
+        if not evidence.is_small:
             return False
-        if evidence.has_authors_witness or (evidence.obligation.is_assertion and len(evidence.facts) == 1):
+        if (evidence.has_authors_witness and not evidence.derivation.unfolded) or (
+            evidence.obligation.is_assertion and len(evidence.facts) == 1
+        ):
             return True
         opening = {clause.fact for clause in evidence.clauses if clause.shown is None}
         return all(fact.reason.kind == "assertion" or fact in opening for fact in evidence.facts)
@@ -89,7 +103,7 @@ class Composer:
             return claim is goal or knowledge.is_written(claim, self.point, namer)
 
         def tidied(steps: Steps) -> Steps:
-            if len(evidence.facts) <= OPAQUE_ABOVE:
+            if evidence.is_small:
                 witnesses = (step for step in walk(steps) if isinstance(step, Assert) and step.is_witness)
                 steps = without(
                     steps, [w for w in witnesses if knowledge.has_example(w.facts[0], self.point)]
@@ -104,7 +118,7 @@ class Composer:
         known = {premise.term for premise in self.point.past}
         path = (*self.point.past, *(Assume(term) for term in context.assumed if term not in known))
         obligation = replace(self.evidence.obligation, goal=goal, path=path)
-        evidence = self.knowledge.evidence(obligation, derivation, context)
+        evidence = self.knowledge.evidence(obligation, derivation, context, self.point)
         argued = Arguer(evidence, self._namer).argue(Hypotheses(self.knowledge.prover, context), [])
         return self._named(argued.steps, evidence).steps
 
@@ -129,7 +143,7 @@ class Composer:
                     yield namer, claim
 
     def _known_lemma(self) -> Call | None:
-        lemmas = self.knowledge.lemmas if len(self.evidence.facts) > OPAQUE_ABOVE else []
+        lemmas = self.knowledge.lemmas if not self.evidence.is_small else []
         for _, claim in self._spellings() if lemmas else ():
             for lemma in lemmas:
                 if call := reused(lemma, claim, self._here, self.knowledge.boxes):
@@ -147,3 +161,9 @@ class Composer:
             if call := as_lemma(claim, steps, list(guards), self._here, self._nowhere, replay):
                 return call
         return None
+
+
+def _without_routine(steps: Steps) -> Argument:
+    plain = (step for step in walk(steps) if isinstance(step, Assert) and step.facts and not step.body)
+    routine = [step for step in plain if all(is_about_length(fact.qid) for fact in step.facts)]
+    return dropping(routine, _ROUTINE) + Argument(without(steps, routine))

@@ -14,7 +14,6 @@ from vcot_lift.argue.facts import FLAG, NAMELESS, RESTATED, Clause, Fact, meanin
 from vcot_lift.argue.splits import Splitter
 from vcot_lift.argue.steps import Argument, Assert, Cases, Choose, Forall, Steps, in_cases, terms_of
 from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, negate, split_implication, subterms
-from vcot_lift.solve.derivation import OPAQUE_ABOVE
 from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.vc.naming import Namer
 
@@ -28,7 +27,7 @@ class Arguer:
         self._evidence, self._namer = evidence, namer
         self._witnesses = {Term(name) for name in evidence.sorts if not name.startswith(FLAG)}
         self._needs = {clause: self._witnesses_in(clause.formula) for clause in evidence.clauses}
-        self._small = len(evidence.facts) <= OPAQUE_ABOVE
+        self._small = evidence.is_small
 
     def argue(self, known: Hypotheses, ahead: list[Term]) -> Argument:
         """The goal may also assume what is `ahead`."""
@@ -73,14 +72,23 @@ class Arguer:
             core = known.needed(goal, clauses)
         if core is None and not anyhow:
             return None
-        whole = proved + self._conclude(
-            goal, known, clauses if core is None else core, alone=not proved.steps
-        )
+        needed = clauses if core is None else self._without_twins(goal, known, core)
+        # An opaque goal is no step of its own, though it may say as much as its one plain fact.
+        alone = not proved.steps and (self._small or not anyhow)
+        whole = proved + self._conclude(goal, known, needed, alone)
         early = self._independent(whole.steps, start) if proved.steps else []
         steps = (*early, *(step for step in whole.steps if step not in early))
         for choice in reversed(choices):
             steps = _with_choice(steps, Choose(choice.quantifier, choice.facts))
         return replace(whole, steps=steps)
+
+    def _without_twins(self, goal: Term, known: Hypotheses, core: list[Clause]) -> list[Clause]:
+        """Z3 may unfold one call twice, under two names that are equal in some case."""
+        unfolded = [fact for fact in self._evidence.unfoldings if any(c.fact is fact for c in core)]
+        for fact in reversed(unfolded if len(unfolded) > 1 else []):
+            others = [clause for clause in core if clause.fact is not fact]
+            core = others if known.knowing(others).proves([goal]) else core
+        return core
 
     def _lemmas(
         self, goal: Term, known: Hypotheses, pending: list[Binding], inner: list[Binding]

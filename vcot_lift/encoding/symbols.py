@@ -19,6 +19,7 @@ ARRAY_INDEX, CONST_GENERIC = "array_index", "const_int"
 CURRENT, FUTURE, UPDATE_CURRENT = "mut_ref_current%", "mut_ref_future%", "mut_ref_update_current%"
 VIEW, ARRAY_VIEW = "vstd!view.View.view.?", "vstd!array.array_view.?"
 VEC_LEN = "vstd!std_specs.vec.spec_vec_len.?"
+NO_FUEL = Term("zero")
 BOX_BOOL, UNBOX_BOOL = "B", "%B"
 
 _WITNESS = "%witness"
@@ -48,7 +49,7 @@ _IMPL = "impl&%"
 
 def is_bound(symbol: str) -> bool:
     """Whether a symbol is a quantifier's variable, or the constant that we put in its place."""
-    return re.fullmatch(rf"[^!%.]+(\$+\d*|!)({_WITNESS}\d+)?", symbol) is not None
+    return re.fullmatch(rf"[^!%.]+(\$+\d*|!|~\d+)({_WITNESS}\d+)?", symbol) is not None
 
 
 def is_parameter(symbol: str) -> bool:
@@ -61,6 +62,10 @@ def parameter(name: str) -> str:
 
 def is_reassigned_or_local(constant: str) -> bool:
     return bool(version(constant)) or "!" not in constant
+
+
+def is_immutable_local(constant: str) -> bool:
+    return constant.endswith("@") and not is_temporary(constant) and not is_loop_state(constant)
 
 
 def is_temporary(symbol: str) -> bool:
@@ -80,14 +85,9 @@ def has_witness(*terms: Term) -> bool:
     return any(_WITNESS in part.op for part in subterms(*terms))
 
 
-def sort_of_unknown(variable: str) -> str:
-    """The sort of a bound variable whose quantifier we have not found."""
-    return "Fuel" if variable == "fuel%" else "Poly"
-
-
 def source_name(symbol: str) -> str:
     """`k` for the bound variable `k$1`."""
-    return re.split(r"[$!%@]", symbol)[0]
+    return re.split(r"[$!%@~]", symbol)[0]
 
 
 def base_name(constant: str) -> str:
@@ -155,7 +155,7 @@ def is_spec_function(symbol: str) -> bool:
 
 
 def is_of_library(symbol: str) -> bool:
-    return symbol.startswith(("vstd!", "core!"))
+    return rust_path(symbol).startswith(("vstd::", "core::", "alloc::", "std::"))
 
 
 def is_of_collections(symbol: str) -> bool:
@@ -175,6 +175,11 @@ def is_fuelled(term: Term) -> bool:
     return "rec%" in term.op and bool(term.args)
 
 
+def is_fuel(term: Term) -> bool:
+    """A recursive function has the same value with any fuel."""
+    return term.op == "succ" or term.op.startswith(("fuel_nat%", "fuel%!", "|fuel%!"))
+
+
 def is_closure(term: Term) -> bool:
     return term.op.startswith("%%lambda%%")
 
@@ -189,6 +194,11 @@ def is_choice(term: Term) -> bool:
 
 def is_function_box(symbol: str) -> bool:
     return symbol == "mk_fun" or symbol.lstrip("%").startswith(("Poly%fun%", "Poly%array%"))
+
+
+def box_undone_by(term: Term) -> str:
+    """The box of a closure, if `term` takes one out of it."""
+    return term.op[1:] if term.op.startswith("%Poly%fun%") else ""
 
 
 # Formulas
@@ -231,8 +241,27 @@ def length_of_view(vector_length: Term) -> Term:
     return Term("vstd!seq.Seq.len.?", *types[:2], view)
 
 
+def read_back(storing: Term, stored: Term) -> Term | None:
+    """For `s.push(x)`, `s.update(i, x)` or `m.insert(k, x)`, where to find `x` in the result, `stored`."""
+    owner, _, name = storing.op.removesuffix(".?").rpartition(".")
+    if (owner, name) == ("vstd!seq.Seq", "push"):
+        *types, before, _ = storing.args
+        return Term(f"{owner}.index.?", *types, stored, Term(f"{owner}.len.?", *types, before))
+    if (owner, name) in (("vstd!seq.Seq", "update"), ("vstd!map.impl&%0", "insert")):
+        *types, _, key, _ = storing.args
+        return Term(f"{owner}.index.?", *types, stored, key)
+    return None
+
+
 def is_of_iterators(term: Term) -> bool:
     return "std_specs.iter." in term.op or "std_specs.range." in term.op or is_loop_state(term.op)
+
+
+def range_bounds(*terms: Term) -> list[Term]:
+    """Where the ranges in these terms start and end."""
+    return [
+        bound for part in subterms(*terms) if part.op == "core!ops.range.Range./Range" for bound in part.args
+    ]
 
 
 def is_next_item(term: Term) -> bool:

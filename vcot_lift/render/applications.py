@@ -22,9 +22,9 @@ from vcot_lift.encoding.symbols import (
     rust_path,
 )
 from vcot_lift.encoding.types import BOOL, INT, UNKNOWN, Type, type_arguments
-from vcot_lift.render.expression import LITERAL, Expression, Precedence, Unwritable, bare
+from vcot_lift.render.expression import LITERAL, Expression, Precedence, Unwritable, bare, infix
 from vcot_lift.render.paths import Paths
-from vcot_lift.smt.terms import Term
+from vcot_lift.smt.terms import Term, subterms
 
 _SEQUENCES = ("alloc::vec::Vec", "slice", "array")
 # Verus replaces these standard methods by their specifications, and people write the methods.
@@ -36,6 +36,8 @@ _STANDARD_METHODS = {
 
 def view_type(viewed: Type) -> Type:
     container = bare(viewed)
+    if container.name in ("str", "alloc::string::String"):
+        return Type("vstd::seq::Seq", (Type("char"),))
     return Type("vstd::seq::Seq", container.args[:1]) if container.name in _SEQUENCES else UNKNOWN
 
 
@@ -57,6 +59,17 @@ class Applications:
             return self._call(declaration, term)
         raise Unwritable
 
+    def expected(self, value: Term, within: Term) -> Type:
+        """The type of `value`, going by a function that is applied to it."""
+        for term in subterms(within):
+            if is_spec_function(term.op) and (declaration := self._sst.declaration(rust_path(term.op))):
+                count = 2 * len(declaration.generics)
+                given = dict(zip(declaration.generics, type_arguments(term.args[:count]), strict=False))
+                types = dict(zip(term.args[count:], declaration.parameters.values(), strict=False))
+                if value in types:
+                    return bare(types[value].given(given))
+        return UNKNOWN
+
     def _apply(self, function: Expression, *arguments: Expression) -> Expression:
         function = function.value()
         *parameters, result = function.type.args or [UNKNOWN] * (len(arguments) + 1)
@@ -73,10 +86,14 @@ class Applications:
         values = list(term.args[count:][: len(parameters)])
         if values and item_name(values[0].op) == "to_iset" and name == "contains":
             values[0] = values[0].args[-1]  # what `Set::contains` is inlined to
+        if is_of_collections(term.op):
+            name, values, parameters = self._as_written(name, values, parameters)
         arguments = list(map(self._expression, values, parameters))
+        if name == "add" and path.startswith("vstd::seq") and not self._paths.uses(name):
+            return infix(arguments[0].value(), "+", arguments[1].value(), result, Precedence.SUM)
         if term.op in (VIEW, ARRAY_VIEW):
             return self._view(arguments[0], types[0] if term.op == VIEW else Type("array", types))
-        if name == "index" and is_of_collections(term.op):
+        if (name == "index" and is_of_collections(term.op)) or name == "spec_slice_index":
             return arguments[0].then(f"[{arguments[1].converted(parameters[1]).text}]", result)
         if path.startswith("vstd::") and name in _STANDARD_METHODS and len(arguments) == 1:
             return arguments[0].then(f".{_STANDARD_METHODS[name]}()", result)
@@ -91,6 +108,20 @@ class Applications:
         return Expression(
             callee if declaration.is_constant else f"{callee}({_listed(arguments, parameters)})", result
         )
+
+    def _as_written(
+        self, name: str, values: list[Term], types: list[Type]
+    ) -> tuple[str, list[Term], list[Type]]:
+        """Verus inlines these methods, and the author's are put back."""
+        if name == "subrange" and values[1].op == "0" and self._paths.uses("take"):
+            return "take", values[::2], types[::2]
+        ends = name == "subrange" and item_name(values[2].op) == "len" and values[2].args[-1] is values[0]
+        if ends and self._paths.uses("skip"):
+            return "skip", values[:2], types[:2]
+        is_key = name == "contains" and item_name(values[0].op) == "dom" and is_of_collections(values[0].op)
+        if is_key and "multiset" not in values[0].op and self._paths.uses("contains_key"):
+            return "contains_key", [values[0].args[-1], values[1]], [UNKNOWN, types[1]]
+        return name, values, types
 
     def _is_callable(self, method: Declaration, path: str) -> bool:
         """A trait's method needs the trait in scope. vstd's prelude has those for the standard types."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain, count
 
 from vcot_lift.encoding.boxes import Boxes
-from vcot_lift.encoding.definitions import closure
+from vcot_lift.encoding.definitions import applied, closure
 from vcot_lift.encoding.log import Log
 from vcot_lift.encoding.sst import Sst
 from vcot_lift.encoding.symbols import (
@@ -20,7 +20,6 @@ from vcot_lift.encoding.symbols import (
     HAS_TYPE,
     LIMITS,
     RANGES,
-    is_application,
     is_closure,
     is_function_box,
     source_name,
@@ -38,13 +37,14 @@ from vcot_lift.render.expression import (
     is_integer,
 )
 from vcot_lift.render.paths import Paths
-from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, instantiate, split_implication, subterms
+from vcot_lift.smt.terms import Term, conjoin, conjuncts, implies, split_implication, subterms
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!="}
 _RELATIONS = {"=": "==", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _MAXIMA = {str(2**bits - 1): f"u{bits}" for bits in (32, 64, 128)} | {
     str(2 ** (bits - 1) - 1): f"i{bits}" for bits in (32, 64, 128)
 }
+_MINIMA = {str(2 ** (bits - 1)): f"i{bits}" for bits in (32, 64, 128)}
 
 
 class Printer:
@@ -59,7 +59,7 @@ class Printer:
         taken: Callable[[str], bool],
     ) -> None:
         self._log, self._paths, self._lookup, self._taken = log, paths, lookup, taken
-        self._applications = Applications(log, sst, paths, self.expression)
+        self.applications = Applications(log, sst, paths, self.expression)
         self._bound: dict[Term, Expression] = {}
         self._closures_open = 0
         self._triggers: list[Term] = []
@@ -74,8 +74,8 @@ class Printer:
         if is_closure(term):
             return self._closure(term, wanted)
         # Verus tells closures apart by their text, so one that applies another must keep the application.
-        if is_application(term) and not self._closures_open and (function := self._lambda(term.args[0])):
-            return self.expression(instantiate(function, term.args[1:]))
+        if not self._closures_open and (value := applied(term, self._log)):
+            return self.expression(Boxes(self._log, {}).plain(value))
         if term in self._triggers:
             self._triggers.remove(term)
             marked = self.expression(term)
@@ -83,7 +83,7 @@ class Printer:
                 f"#[trigger] {marked.at_least(Precedence.POSTFIX)}", marked.type, Precedence.PREFIX
             )
         known = self._bound.get(term) or self._lookup(term)
-        return known or self._logic(term) or self._arithmetic(term) or self._applications.expression(term)
+        return known or self._logic(term) or self._arithmetic(term) or self.applications.expression(term)
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -117,20 +117,15 @@ class Printer:
             header += f" #![trigger {', '.join(self.expression(term).text for term in trigger)}]"
         return [self._bound[variable].text for variable in native], header, body
 
-    def _lambda(self, term: Term) -> Term | None:
-        while is_function_box(term.op):
-            term = term.args[0]
-        function = closure(term, self._log) if is_closure(term) else None
-        return function and Boxes(self._log, {}).plain(function)
-
     def _closure(self, term: Term, wanted: Type) -> Expression:
-        function, signature = self._lambda(term), bare(wanted)
+        function, signature = closure(term, self._log), bare(wanted)
         if function is None or signature.name != "spec_fn":
             raise Unwritable
         with self.scope():
             header = self._declare(dict(zip(function.variables, signature.args, strict=False)))
             self._closures_open += 1
-            body = self.expression(function.body, signature.args[-1]).typed(signature.args[-1])
+            plain = Boxes(self._log, {}).plain(function.body)
+            body = self.expression(plain, signature.args[-1]).typed(signature.args[-1])
             self._closures_open -= 1
             return Expression(f"{header} {body.text}", signature, Precedence.OPEN)
 
@@ -221,7 +216,9 @@ class Printer:
     def _arithmetic(self, term: Term) -> Expression | None:
         op, args = term.op, term.args
         if op.isdigit():
-            return _limit(_MAXIMA[op], "MAX") if op in _MAXIMA else Expression(op, LITERAL)
+            return (
+                _limit(_MAXIMA[op], "MAX") if op in _MAXIMA else Expression(self._paths.literal(op), LITERAL)
+            )
         if op in LIMITS:
             limit = _limit(integer_type(term).name, "MIN" if is_lower_limit(term) else "MAX")
             return limit if is_lower_limit(term) else infix(limit, "+", Expression("1"), INT, Precedence.SUM)
@@ -254,6 +251,8 @@ class Printer:
 
     def _operation(self, operator: str, args: tuple[Term, ...]) -> Expression:
         if operator == "-" and (len(args) == 1 or args[0].op == "0"):
+            if signed := _MINIMA.get(args[-1].op):
+                return _limit(signed, "MIN")
             negated = self._value(args[-1])
             type_ = LITERAL if negated.type == LITERAL else INT
             return Expression("-" + negated.at_least(Precedence.POSTFIX), type_, Precedence.PREFIX)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from vcot_lift.encoding.boxes import Boxes
-from vcot_lift.encoding.definitions import postcondition
+from vcot_lift.encoding.definitions import applied, postcondition
 from vcot_lift.encoding.lowering import Assume, Join, assumptions
 from vcot_lift.encoding.symbols import (
     CASTS,
@@ -20,7 +20,9 @@ from vcot_lift.encoding.symbols import (
     UPDATE_CURRENT,
     VEC_LEN,
     implied_equation,
+    is_immutable_local,
     length_of_view,
+    read_back,
 )
 from vcot_lift.smt.terms import (
     FALSE,
@@ -69,6 +71,7 @@ class Namer:
         self._log, self._abbreviations = point.body.query.log, abbreviations
         self._inner: dict[frozenset[Term], Namer] = {}
         self._named: dict[Term, _Named | None] = {}
+        self._own: dict[Term, _Named | None] = {}
         self._folded: dict[Term, Term] = {}
         self._best: dict[Term, _Named] = {}
         self._classes: Congruence | None = None
@@ -88,15 +91,32 @@ class Namer:
         plain = self._plain(term)
         for part in subterms(plain, descend=lambda part: part not in self._named):
             if part not in self._named:
-                own = self._compose(part, [self._named[arg] for arg in part.args])
+                own = self._own[part] = self._compose(part, self._operands(part))
                 best = self._best.get(classes.admit(part))
                 own, best = self._by_view(own), self._by_view(best)
                 handicap = _FAMILIAR if own and own.direct and part.op not in CASTS else 0
+                if best and self._is_authors_name(best.term):
+                    handicap = 1
                 if best and (own is None or best.cost + handicap < own.cost):
                     own = best._replace(direct=False)
                 self._named[part] = own or self._otherwise(part)
         named = self._named[plain]
         return folded(named.term) if named and named.cost <= _LARGEST else None
+
+    def _is_authors_name(self, term: Term) -> bool:
+        """A `let` that never changes was written to stand for its value."""
+        return term in self._point.current and is_immutable_local(term.op)
+
+    def _operands(self, term: Term) -> list[_Named | None]:
+        """The sides of an equation that is known here keep their own words, or it would read `a == a`."""
+        named = [self._named[arg] for arg in term.args]
+        if (
+            term.op == "="
+            and self._classes
+            and self._classes.find(term.args[0]) is self._classes.find(term.args[1])
+        ):
+            return [self._own.get(arg) or other for arg, other in zip(term.args, named, strict=True)]
+        return named
 
     def _by_view(self, named: _Named | None) -> _Named | None:
         """A snapshot holds a vector's view, so an earlier length is the view's."""
@@ -138,13 +158,27 @@ class Namer:
         if len(parts) < len(args) or not self._point.body.can_write(term):
             return None
         cost = sum(part.cost for part in parts[: 1 if term.binder else None]) + (
-            term.op not in (CURRENT, PATTERN)
+            term.op not in (CURRENT, PATTERN) and not term.op.isdigit()
         )
         return _Named(cost, term.with_args(part.term for part in parts), all(part.direct for part in parts))
 
     def _otherwise(self, term: Term) -> _Named | None:
-        found = self._joined(term) if term.op in self._point.body.query.constants else self._guess(term)
+        if term.op in self._point.body.query.constants:
+            found = self._joined(term) or self._stored(term)
+        else:
+            found = self.name(value) if (value := applied(term, self._log)) else self._guess(term)
         return _Named(sum(1 for _ in subterms(found)), found, False) if found else None
+
+    def _stored(self, constant: Term) -> Term | None:
+        """A temporary that went into a collection, as in `v.push(f(x))`, is named by its place there."""
+        classes = self._classes or self._close()
+        for term in list(classes.terms):
+            if term.args and classes.find(term.args[-1]) is classes.find(constant):
+                parts = [self._best.get(classes.find(part)) for part in (term, *term.args[:-1])]
+                stored, *args = [part.term for part in parts if part] or [term]
+                if all(parts) and (place := read_back(Term(term.op, *args, constant), stored)):
+                    return place if place.op in self._log.declarations else None
+        return None
 
     def _joined(self, constant: Term) -> Term | None:
         """The value of a temporary that each branch sets, as after `a && f(b)`."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise, takewhile
 
-from vcot_lift.encoding.definitions import postcondition
+from vcot_lift.encoding.definitions import closure, postcondition
 from vcot_lift.encoding.log import Query
 from vcot_lift.encoding.lowering import Assume, Join, Obligation, Premise, Route, assumptions
 from vcot_lift.encoding.positions import Position
@@ -17,7 +17,10 @@ from vcot_lift.encoding.symbols import (
     base_name,
     has_numbered_impl,
     has_syntax,
+    is_application,
+    is_closure,
     is_loop_state,
+    is_of_iterators,
     is_postcondition,
     is_spec_function,
     is_temporary,
@@ -105,6 +108,9 @@ class Body:
         """Whether the term's operator has a spelling here. A function or a field needs its declaration."""
         if not has_syntax(term):
             return False
+        if is_closure(term):
+            function = closure(term, self.query.log)
+            return function is not None and not any(map(_hides_types, subterms(function.body)))
         if found := member(term.op):
             return found.datatype == "tuple" or self.sst.datatype(found.datatype) is not None
         if not is_spec_function(term.op):
@@ -323,3 +329,8 @@ def _leaves(route: Route) -> list[Route]:
     join = route[nested]
     assert isinstance(join, Join)
     return [route[:nested] + leaf + route[nested + 1 :] for inner in join.routes for leaf in _leaves(inner)]
+
+
+def _hides_types(term: Term) -> bool:
+    """In a closure. Nothing says what the parameters are of another closure that it applies on the spot."""
+    return is_of_iterators(term) or (is_application(term) and any(map(is_closure, subterms(term.args[0]))))
