@@ -13,14 +13,17 @@ from vcot_lift.argue.replay import Replay
 from vcot_lift.argue.steps import Call, Forall, Steps, walk
 from vcot_lift.encoding.boxes import Boxes
 from vcot_lift.encoding.symbols import (
+    VIEW,
     has_witness,
     is_bound,
     is_logic,
     is_of_collections,
+    is_of_library,
     is_parameter,
+    is_spec_function,
     item_name,
 )
-from vcot_lift.encoding.types import Type, type_arguments
+from vcot_lift.encoding.types import Type, bare_type, type_arguments
 from vcot_lift.smt.terms import Term, match, substitute, subterms
 from vcot_lift.solve.derivation import OPAQUE_ABOVE
 from vcot_lift.solve.hypotheses import Hypotheses
@@ -46,6 +49,7 @@ def as_lemma(
         claim.args[-1] is claim.args[-2]
         or len(parameters) > _MOST_PARAMETERS
         or not _has_plain_types(claim, boxes)
+        or any(map(_may_unfold, subterms(*parameters)))
     ):
         return None
 
@@ -89,6 +93,14 @@ def _program_values(term: Term, boxes: Boxes) -> Iterator[Term]:
     """The largest parts of a term that are not built from collections, arithmetic and logic."""
     inside = subterms(term, descend=lambda part: _is_general(part) and not boxes.is_type(part))
     return (part for part in inside if not _is_general(part) and not boxes.is_type(part))
+
+
+def _may_unfold(term: Term) -> bool:
+    """The replay would know what such a value is defined to be, and a lemma's parameter says nothing."""
+    if term.op == VIEW:
+        owner = bare_type(term.args[1]).name
+        return "::" in owner and not owner.startswith(("alloc::", "core::", "std::", "vstd::"))
+    return is_spec_function(term.op) and not is_of_library(term.op)
 
 
 def _has_plain_types(claim: Term, boxes: Boxes) -> bool:

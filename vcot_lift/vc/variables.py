@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from vcot_lift.encoding.sites import Local
@@ -11,6 +11,8 @@ from vcot_lift.encoding.types import Type
 from vcot_lift.verus.syntax import Function, Source, Span, Statement
 from vcot_lift.verus.syntax.gaps import Gap, Room, enclosing
 from vcot_lift.verus.syntax.lexer import leaves
+
+_MACRO_BINDER = re.compile(r",\s*(\w+)\s*(?::[^={]*)?=>\s*\{")
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ def variables_of(
     locals_: list[Local], first_mentions: Mapping[str, int | None], source: Source, function: Function
 ) -> list[Variable]:
     """Verus also declares temporaries and the variables of macros, which have no binding in the source."""
-    found = []
+    found, of_macros = [], list(_bound_by_macros(source, function))
     for local in locals_:
         name, type_, mention = local.name, local.type, first_mentions.get(local.symbol)
         scope: Span | None = None
@@ -30,11 +32,22 @@ def variables_of(
             scope = Span(function.start, function.end)
         elif mention is not None and name in source.identifiers:
             scope = _scope(name, mention, source)
+        elif binding := next((pair for pair in of_macros if pair[0] == name), None):
+            of_macros.remove(binding)
+            scope = binding[1]
         if local.is_parameter and _is_unwrapped(name, type_, source, function):
             type_ = type_.args[0]
         if scope is not None:
             found.append(Variable(local.symbol, name, type_, local.is_parameter, local.is_result, scope))
     return found
+
+
+def _bound_by_macros(source: Source, function: Function) -> Iterator[tuple[str, Span]]:
+    """As `x` is in `assert_sets_equal!(a == b, x => { .. })`. Verus first mentions it inside vstd."""
+    for found in _MACRO_BINDER.finditer(source.text, function.start, function.end):
+        block = source.block_at(found.end())
+        if block and block.kind == "by":
+            yield found[1], Span(block.start, block.end - 1)
 
 
 def _is_unwrapped(name: str, type_: Type, source: Source, function: Function) -> bool:
