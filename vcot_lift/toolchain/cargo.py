@@ -49,8 +49,10 @@ def cargo_command(
         locks = _lock_file(workspace, mirror)
         shutil.rmtree(mirror, ignore_errors=True)
         routes = [package / "Cargo.toml", workspace / "Cargo.toml", *target.root.parent.rglob("*.rs")]
-        # Cargo skips a package that it finds up to date, so the root file is always written afresh.
         build_mirror(mirror, {**locks, target.root: read_text(target.root), **texts}, routes)
+        # Cargo skips a package that it finds up to date, by time or checksum, and Verus then says nothing.
+        for record in list(place.glob(f"target/**/.fingerprint/{target.package}-{'[0-9a-f]' * 16}")):
+            shutil.rmtree(record)
         # `focus` compiles dependencies without proving them again, and gives them none of our arguments.
         command = [
             str(verus.beside("cargo-verus")),
