@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vcot_lift.argue.facts import Reason, meaningful
+from vcot_lift.argue.facts import meaningful
 from vcot_lift.encoding.boxes import Boxes
 from vcot_lift.encoding.definitions import postcondition
 from vcot_lift.encoding.lowering import Assume, Route, assumptions
@@ -22,6 +22,7 @@ from vcot_lift.encoding.symbols import (
 )
 from vcot_lift.smt.terms import Term, conjoin, conjuncts
 from vcot_lift.vc.points import Body
+from vcot_lift.vc.reasons import Reason
 
 
 class CallResult(NamedTuple):
@@ -33,7 +34,7 @@ class CallResult(NamedTuple):
 
 
 def call_results(path: Route, body: Body, boxes: Boxes) -> Iterator[CallResult]:
-    """The induction hypothesis, and each call with a computed argument. A quantified result is its own fact."""
+    """The induction hypothesis, and each call with a computed argument, unless its result is quantified."""
     values: dict[Term, Term] = {}
 
     def is_computed(argument: Term) -> bool:
