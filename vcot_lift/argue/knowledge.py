@@ -143,6 +143,12 @@ class Knowledge:
             conjuncts(anonymous(claim))
         )
 
+    def has_said(self, claim: Term, point: Point) -> bool:
+        """Whether a step of ours, in a block around `point`, says just this."""
+        around = enclosing(point.gap.block)
+        earlier = (part for part in self.placed if part.point.gap.block in around)
+        return any(step.claim is claim for part in earlier for step in part.steps)
+
     def has_example(self, witness: Fact, point: Point) -> bool:
         """Whether an assertion on the way to `point` mentions the example that proves an `exists`."""
         assert witness.occurrence is not None

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from vcot_lift.argue.calls import CallResult, call_results
 from vcot_lift.argue.compose import Composer
 from vcot_lift.argue.detail import Detail
+from vcot_lift.argue.division import carrying_divisions
 from vcot_lift.argue.evidence import Evidence
 from vcot_lift.argue.facts import LIFTED, OUT_OF_TIME, RESTATED, Fact, Fate, Status, Wording, best_fates
 from vcot_lift.argue.knowledge import Knowledge
-from vcot_lift.argue.steps import Argument, Placed, Step, dropping, walk, without
+from vcot_lift.argue.replay import Replay
+from vcot_lift.argue.steps import Argument, Assert, Placed, Step, dropping, walk, without
 from vcot_lift.encoding.log import Backend, Section
 from vcot_lift.encoding.lowering import Obligation, assumptions
 from vcot_lift.encoding.sites import Anchor
@@ -151,8 +153,10 @@ class _QueryArguer:
     def argued(self, chain: Chain) -> Chain:
         """The chain with its steps, and the fate of each of its facts."""
         obligation, derivation, body = chain.obligation, chain.derivation, self.vc.body
-        if derivation is None or derivation.root is None:
+        if derivation is None:
             return chain
+        if derivation.root is None:
+            return self._with_divisions(chain)
         point = body.point(obligation) if body and not self.vc.query.log.backend else None
         evidence = self.knowledge.evidence(
             obligation, derivation, Context.of(obligation), point, self._calls(obligation)
@@ -172,6 +176,21 @@ class _QueryArguer:
             (fact, evidence.wording(fact, point, self.knowledge.namer(point))) for fact in evidence.facts
         )
         return replace(chain, wordings={fact: wording for fact, wording in worded if wording})
+
+    def _with_divisions(self, chain: Chain) -> Chain:
+        """A proof with no quantifier may still be carried by arithmetic."""
+        knowledge, body = self.knowledge, self.vc.body
+        if body is None or self.opaque_only or self.vc.query.log.backend or chain.obligation.is_assertion:
+            return chain
+        bounds = list(carrying_divisions(chain.obligation, knowledge.prover))
+        if not bounds or (point := body.point(chain.obligation)) is None:
+            return chain
+        namer = knowledge.namer(point)
+        named = filter(None, map(namer.name, bounds))
+        fresh = tuple(Assert(claim) for claim in named if not knowledge.has_said(claim, point))
+        context = knowledge.context(point.past, point.gap)
+        steps = Replay(knowledge.prover, knowledge.boxes).check(fresh, context).steps
+        return replace(chain, placed=(Placed(point, steps),)) if steps else chain
 
     def _why_no_point(self) -> str:
         if backend := self.vc.query.log.backend:
@@ -211,14 +230,14 @@ class _QueryArguer:
             if fate and fate.status is not Status.MISSING:
                 return fate
             if fact.occurrence is None:
-                fate = _NOT_FOUND
-            elif lifted.assuming(proved).proves([evidence.whole(fact)]):
+                return _NOT_FOUND
+            if lifted.assuming(proved).proves([evidence.whole(fact)]):
                 return (
                     RESTATED if evidence.known.assuming(proved).proves([evidence.whole(fact)]) else _COVERED
                 )
-            elif fate is None:
+            if fate is None:
                 return _NOT_IN_OUTLINE if self.detail is Detail.OUTLINE else _DETOUR
-            return _ITERATOR if any(map(is_of_iterators, subterms(*fact.values))) else fate
+            return _ITERATOR if any(map(is_of_iterators, subterms(fact.instance))) else fate
 
         return {fact: fate_of(fact) for fact in evidence.facts}
 

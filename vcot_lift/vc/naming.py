@@ -20,6 +20,7 @@ from vcot_lift.encoding.symbols import (
     UPDATE_CURRENT,
     VEC_LEN,
     implied_equation,
+    is_closure,
     is_immutable_local,
     length_of_view,
     read_back,
@@ -42,7 +43,7 @@ from vcot_lift.vc.folding import folded
 from vcot_lift.vc.points import Point
 
 # What a value costs the reader, in units of one function application.
-_VARIABLE, _OLD, _SNAPSHOT = 1, 3, 4
+_VARIABLE, _OLD, _SNAPSHOT, _CLOSURE = 1, 3, 4, 4
 _FAMILIAR = 3  # how much longer the author's own way of saying something may be
 _LARGEST = 160
 
@@ -160,6 +161,7 @@ class Namer:
         cost = sum(part.cost for part in parts[: 1 if term.binder else None]) + (
             term.op not in (CURRENT, PATTERN) and not term.op.isdigit()
         )
+        cost += _CLOSURE * is_closure(term)
         return _Named(cost, term.with_args(part.term for part in parts), all(part.direct for part in parts))
 
     def _otherwise(self, term: Term) -> _Named | None:
