@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from vcot_lift.trimming.pipeline import Trim
     from vcot_lift.trimming.start import trim
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BadInput",
     "Explanation",
