@@ -10,16 +10,15 @@ from vcot_lift.argue.calls import CallResult
 from vcot_lift.argue.dense import background, with_guards
 from vcot_lift.argue.detail import Detail
 from vcot_lift.argue.evidence import Evidence
-from vcot_lift.argue.facts import Fate, Status
 from vcot_lift.argue.forward import Arguer
 from vcot_lift.argue.knowledge import Knowledge
 from vcot_lift.argue.lemmas import as_lemma, is_self_contained, reused
 from vcot_lift.argue.merge import merged
 from vcot_lift.argue.named import named
 from vcot_lift.argue.replay import Replay
-from vcot_lift.argue.steps import Argument, Assert, Call, Steps, dropping, walk, without, without_idle_choices
+from vcot_lift.argue.routine import pruned, without_lengths
+from vcot_lift.argue.steps import Argument, Assert, Call, Steps, walk, without, without_idle_choices
 from vcot_lift.encoding.lowering import Assume
-from vcot_lift.encoding.quantifier_ids import is_about_length
 from vcot_lift.encoding.symbols import EXTENSIONALLY_EQUAL
 from vcot_lift.smt.terms import Term, implies
 from vcot_lift.solve.context import Context
@@ -27,8 +26,6 @@ from vcot_lift.solve.derivation import OPAQUE_ABOVE, Derivation
 from vcot_lift.solve.hypotheses import Hypotheses
 from vcot_lift.vc.naming import Namer
 from vcot_lift.vc.points import Point
-
-_ROUTINE = Fate(Status.DISMISSED, "routine: it gives a length, and the leap is small without it")
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ class Composer:
             known = background(evidence, self._namer, boxes, self._here, self._nowhere)
             argued = argued.map(lambda steps: known + with_guards(steps, self._nowhere, evidence))
         elif evidence.is_small:
-            argued = argued.then(_without_routine)
+            argued = argued.then(without_lengths)
         worded = argued.then(lambda steps: self._named(steps, evidence, merge=detail is not Detail.FULL))
         replay, context = Replay(self.knowledge.prover, boxes, self._refine), self._here.context
         folded = bool(evidence.derivation.unfolded) and not evidence.obligation.is_assertion
@@ -76,12 +73,13 @@ class Composer:
             return worded.then(lambda steps: replay.check(steps, context))
         whole = implies(ahead, evidence.obligation.goal)
         goal = self._namer.name(whole) or boxes.plain(whole)
-        checked = worded.then(lambda steps: replay.reach(goal, steps, context, folded=folded)[0]).map(
-            without_idle_choices
-        )
-        return (
-            checked.map(lambda s: self._outline(goal, s, allowance)) if detail is Detail.OUTLINE else checked
-        )
+        checked, reached = replay.reach(goal, worded.steps, context, folded=folded)
+        checked = worded.then(lambda _: checked).map(without_idle_choices)
+        if detail is Detail.OUTLINE:
+            return checked.map(lambda steps: self._outline(goal, steps, allowance))
+        if detail is Detail.STEPS and reached and not evidence.is_small:
+            return checked.then(lambda steps: pruned(steps, goal, reached.leap, context, replay))
+        return checked
 
     def _is_spelled_out(self) -> bool:
         """Whether the leap is small and made from what the author wrote, so that steps would repeat it."""
@@ -161,9 +159,3 @@ class Composer:
             if call := as_lemma(claim, steps, list(guards), self._here, self._nowhere, replay):
                 return call
         return None
-
-
-def _without_routine(steps: Steps) -> Argument:
-    plain = (step for step in walk(steps) if isinstance(step, Assert) and step.facts and not step.body)
-    routine = [step for step in plain if all(is_about_length(fact.qid) for fact in step.facts)]
-    return dropping(routine, _ROUTINE) + Argument(without(steps, routine))

@@ -148,10 +148,16 @@ class Evidence:
         instances = [lemma.quantifier.body for lemma in self.lemmas if lemma.occurrence.in_goal]
         return [self.obligation.goal, self.goal, *self.links, *instances]
 
-    def depends_on(self, path: Route) -> bool:
-        """Whether the proof involves anything that the last branching of `path` set or assumed."""
+    def depends_on(self, path: Route, namer: Namer) -> bool:
+        """Whether the proof involves anything that the last branching of `path` tested, set or assumed."""
         position = max(n for n, premise in enumerate(path) if isinstance(premise, Join))
         inside = [assumption for assumption, _ in assumptions(path[position : position + 1])]
+        tests = {namer.name(assumption.term) for assumption in inside if assumption.decides} - {None}
+        cases = (
+            guard for clause in self.clauses if clause.fact in self.unfoldings for guard in clause.guards
+        )
+        if not tests.isdisjoint(map(namer.name, cases)):
+            return True
         earlier = set(subterms(*self.obligation.query.given, *(premise.term for premise in path[:position])))
         own = {
             t

@@ -203,7 +203,7 @@ class _QueryArguer:
 
     def _placed(self, chain: Chain, evidence: Evidence, point: Point) -> Chain:
         """Keep the steps only if Z3 still proves the obligation after them, and more easily."""
-        knowledge, obligation, points = self.knowledge, chain.obligation, _points(point, evidence)
+        knowledge, obligation, points = self.knowledge, chain.obligation, self._points(point, evidence)
         allowance = max(1, OPAQUE_ABOVE // len(points))
         arguments = {at: Composer(at, evidence, knowledge).argument(self.detail, allowance) for at in points}
         placed = tuple(Placed(at, argument.steps) for at, argument in arguments.items() if argument.steps)
@@ -241,9 +241,8 @@ class _QueryArguer:
 
         return {fact: fate_of(fact) for fact in evidence.facts}
 
-
-def _points(point: Point, evidence: Evidence) -> list[Point]:
-    """Argue in each branch of the statement just before, if the proof depends on which was taken."""
-    if (branches := point.branches()) and evidence.depends_on(point.past):
-        return [inner for branch in branches for inner in _points(branch, evidence)]
-    return [point]
+    def _points(self, point: Point, evidence: Evidence) -> list[Point]:
+        """Argue in each branch of the statement just before, if the proof depends on which was taken."""
+        if (branches := point.branches()) and evidence.depends_on(point.past, self.knowledge.namer(point)):
+            return [inner for branch in branches for inner in self._points(branch, evidence)]
+        return [point]

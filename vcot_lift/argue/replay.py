@@ -97,6 +97,12 @@ class Replay:
                     return checked + further, shorter
         return checked, derivation
 
+    def leaps(self, goal: Term, steps: Steps, context: Context) -> tuple[Steps, int] | None:
+        """The steps measured afresh and the goal's leap after them, if all are proved as they stand."""
+        checked = Replay(self._prover, self.boxes).check(steps, context)
+        reached = None if checked.dropped else self._prove(goal, checked, context, False)
+        return (checked.steps, reached.leap) if reached else None
+
     def _ending_in(self, goal: Term, case: Steps, condition: Term, context: Context) -> Argument:
         checked, reached = self.reach(goal, case, context.assuming([self.boxes.boxed(condition)]))
         return checked + Argument((Assert(goal, leap=reached.leap),)) if reached and reached.leap else checked

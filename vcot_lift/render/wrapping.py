@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 
 WIDTH = 100
 _INDENT = "    "
@@ -31,7 +32,7 @@ def wrapped(line: str, margin: int) -> list[str]:
     if len(line) <= room:
         return [line]
     if line.startswith("//"):
-        return [line[: max(room, 40) - 4] + " ..."]
+        return [textwrap.shorten(line, max(room, 40), placeholder=" ...")]
     code, marker, comment = line.partition(" // ")
     lines = _broken(code, room)
     if marker and len(lines[-1] + marker + comment) > room:

@@ -244,12 +244,24 @@ class Point:
         joins = [n for n, premise in enumerate(self.past) if isinstance(premise, Join)]
         if last is None or last.kind not in ("if", "match") or not joins:
             return []
-        ends = [
-            self._branch_end(last, route, path, limit) for route, path, limit in _unfold(self.path, joins[-1])
-        ]
+        before, after = self.path[: joins[-1]], self.path[joins[-1] + 1 :]
+        routes = self._ways_through((self.path[joins[-1]],), last)
+        ends = [self._branch_end(last, way, before + way + after, len(before + way)) for way in routes]
         found = [end for end in ends if end]
         distinct = len({end.gap for end in found}) == len(ends)
         return found if distinct and last.start <= (self.body.start(self.path[joins[-1]]) or 0) else []
+
+    def _ways_through(self, route: Route, statement: Statement) -> Iterator[Route]:
+        """`else if` and further match arms nest in the route that refused the first test."""
+        for n, premise in reversed(list(enumerate(route))):
+            start = self.body.start(premise) or 0
+            if isinstance(premise, Join) and not any(b.start <= start < b.end for b in statement.blocks):
+                for inner in premise.routes:
+                    yield from (
+                        route[:n] + way + route[n + 1 :] for way in self._ways_through(inner, statement)
+                    )
+                return
+        yield route
 
     def _branch_end(self, statement: Statement, route: Route, path: Route, limit: int) -> Point | None:
         starts = [self.body.start(premise) or 0 for premise in route]
@@ -313,26 +325,6 @@ class Point:
 
 def _all_refused(route: Route) -> bool:
     return all(step.term.op == "not" for step in route if isinstance(step, Assume) and step.decides)
-
-
-def _unfold(path: Route, index: int) -> Iterator[tuple[Route, Route, int]]:
-    """Each way through the join at `index`: that route, the whole path along it, and where the route ends."""
-    join = path[index]
-    assert isinstance(join, Join)
-    for route in join.routes:
-        yield from (
-            (route, path[:index] + route + path[index + 1 :], index + len(route)) for route in _leaves(route)
-        )
-
-
-def _leaves(route: Route) -> list[Route]:
-    """`else if` and further match arms nest in the route that refused the first test."""
-    nested = next((n for n, premise in enumerate(route) if isinstance(premise, Join)), None)
-    if nested is None or not _all_refused(route[:nested]):
-        return [route]
-    join = route[nested]
-    assert isinstance(join, Join)
-    return [route[:nested] + leaf + route[nested + 1 :] for inner in join.routes for leaf in _leaves(inner)]
 
 
 def _hides_types(term: Term) -> bool:
