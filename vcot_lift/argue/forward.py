@@ -208,7 +208,9 @@ class Arguer:
         """The fact whose step the goal is: its one fact, or that of a small step of the author's."""
         facts = dict.fromkeys(clause.fact for clause in shown)
         is_step = self._small and self._evidence.obligation.is_assertion
-        for fact in filter(None, facts):
+        # Unless the author has asserted it, nothing tells the reader that a goal holds by definition.
+        always = () if self._evidence.obligation.is_assertion else self._evidence.unfoldings
+        for fact in (fact for fact in facts if fact and fact not in always):
             if len(facts) == 1 or is_step or (self._small and fact.reason.kind == "assertion"):
                 own = [clause for clause in shown if clause.fact is fact]
                 if all(c.shown is c.conclusion for c in own) and _says_enough(goal, known, own, core):

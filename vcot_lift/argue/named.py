@@ -31,6 +31,8 @@ def named(steps: Steps, namer: Namer, evidence: Evidence, written: Callable[[Ter
     for step in steps:
         claim = evidence.name(step.claim, namer)
         last = kept.steps[-1] if kept.steps else None
+        if claim and claim.op == "=" and claim.args[0] is claim.args[1] and not step.body:
+            claim = None  # one side had no name but the other
         if claim is None or (unbound and not set(unbound).isdisjoint(terms_of([step]))):
             unbound += step.claim.variables if isinstance(step, Choose) else ()
             kept += dropping([step], NAMELESS)

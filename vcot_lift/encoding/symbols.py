@@ -11,7 +11,8 @@ ARITHMETIC = {
     "EucDiv": "/", "div": "/", "EucMod": "%", "mod": "%",
 }  # fmt: skip
 BITWISE = {"bitand": "&", "bitor": "|", "bitxor": "^", "bitshl": "<<", "bitshr": ">>", "bitnot": "!"}
-CASTS = ("uClip", "iClip", "nClip")
+TO_NAT = "nClip"
+CASTS = ("uClip", "iClip", TO_NAT)
 RANGES = ("uInv", "iInv")
 LIMITS = ("uHi", "iHi", "iLo")
 HAS_TYPE, EXTENSIONALLY_EQUAL = "has_type", "ext_eq"

@@ -1,13 +1,28 @@
 """Tidy what instantiation leaves behind, such as `k + 0`, `i + 1 - 1` and `Some(x) is None`."""
 
-from vcot_lift.encoding.symbols import ADD, SUBTRACT, is_constructor, member
+from collections.abc import Container
+
+from vcot_lift.encoding.symbols import ADD, SUBTRACT, TO_NAT, is_constructor, member
 from vcot_lift.smt.terms import FALSE, TRUE, Term, conjoin, disjoin, rewrite
 
 _SIGNS = {ADD: 1, SUBTRACT: -1}
 
 
-def folded(term: Term) -> Term:
-    return rewrite(term, _fold)
+def folded(term: Term, unsigned: Container[Term] = ()) -> Term:
+    """`unsigned` has the variables that are never negative, so that a cast to `nat` leaves their sum alone."""
+
+    def is_natural(part: Term) -> bool:
+        return part.op.isdigit() or part in unsigned or (part.op == ADD and all(map(is_natural, part.args)))
+
+    def uncast(part: Term) -> Term:
+        return part.args[0] if part.op == TO_NAT and is_natural(part.args[0]) else part
+
+    def fold(part: Term) -> Term:
+        if part.op in _SIGNS:
+            return _fold(part.with_args(map(uncast, part.args)))
+        return uncast(part) if part.args and part.args[0].op.isdigit() and part.op == TO_NAT else _fold(part)
+
+    return rewrite(term, fold)
 
 
 def _fold(term: Term) -> Term:

@@ -6,6 +6,7 @@ are, so each such term is replaced by the simplest member of its congruence clas
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -76,6 +77,9 @@ class Namer:
         self._folded: dict[Term, Term] = {}
         self._best: dict[Term, _Named] = {}
         self._classes: Congruence | None = None
+        self._unsigned = {
+            term for term, v in point.current.items() if re.fullmatch(r"nat|u\d+|usize", v.type.name)
+        }
 
     def within(self, conditions: tuple[Term, ...]) -> Namer:
         decisions = {condition for _, under in assumptions(self._point.path) for condition in under}
@@ -102,7 +106,11 @@ class Namer:
                     own = best._replace(direct=False)
                 self._named[part] = own or self._otherwise(part)
         named = self._named[plain]
-        return folded(self._boxes.plain(named.term)) if named and named.cost <= _LARGEST else None
+        return (
+            folded(self._boxes.plain(named.term), self._unsigned)
+            if named and named.cost <= _LARGEST
+            else None
+        )
 
     def _is_authors_name(self, term: Term) -> bool:
         """A `let` that never changes was written to stand for its value."""

@@ -245,32 +245,38 @@ class Point:
         if last is None or last.kind not in ("if", "match") or not joins:
             return []
         before, after = self.path[: joins[-1]], self.path[joins[-1] + 1 :]
-        routes = self._ways_through((self.path[joins[-1]],), last)
-        ends = [self._branch_end(last, way, before + way + after, len(before + way)) for way in routes]
+        ways = self._ways_through((self.path[joins[-1]],), last)
+        ends = [
+            self._branch_end(last, way, taken, before + way + after, len(before + way)) for way, taken in ways
+        ]
         found = [end for end in ends if end]
         distinct = len({end.gap for end in found}) == len(ends)
         return found if distinct and last.start <= (self.body.start(self.path[joins[-1]]) or 0) else []
 
-    def _ways_through(self, route: Route, statement: Statement) -> Iterator[Route]:
-        """`else if` and further match arms nest in the route that refused the first test."""
+    def _ways_through(
+        self, route: Route, statement: Statement, taken: bool = False
+    ) -> Iterator[tuple[Route, bool]]:
+        """Each with whether its last test held. `else if` and further arms nest where a test was refused."""
         for n, premise in reversed(list(enumerate(route))):
             start = self.body.start(premise) or 0
             if isinstance(premise, Join) and not any(b.start <= start < b.end for b in statement.blocks):
                 for inner in premise.routes:
-                    yield from (
-                        route[:n] + way + route[n + 1 :] for way in self._ways_through(inner, statement)
-                    )
+                    for way, held in self._ways_through(inner, statement, inner is premise.routes[0]):
+                        yield route[:n] + way + route[n + 1 :], held
                 return
-        yield route
+        yield route, taken
 
-    def _branch_end(self, statement: Statement, route: Route, path: Route, limit: int) -> Point | None:
+    def _branch_end(
+        self, statement: Statement, route: Route, taken: bool, path: Route, limit: int
+    ) -> Point | None:
         starts = [self.body.start(premise) or 0 for premise in route]
         inside = [block for block in statement.blocks if any(block.start <= s < block.end for s in starts)]
-        if inside:
-            return self.body.point_at(self.body.end_of(inside[-1], route), path, limit)
-        if statement.open_else is not None and route[-1:] and _all_refused(route):
-            return self.body.point_at(Gap(Room.ELSE, statement.block, statement), path, limit)
-        return None
+        if not inside and statement.kind == "if" and route:  # the branch is empty, or missing
+            if not taken and statement.open_else is not None:
+                return self.body.point_at(Gap(Room.ELSE, statement.block, statement), path, limit)
+            following = [block for block in statement.blocks if block.start > max(starts)]
+            inside = following[:1] if taken else following[-1:]
+        return self.body.point_at(self.body.end_of(inside[-1], route), path, limit) if inside else None
 
     @cached_property
     def current(self) -> dict[Term, Variable]:
@@ -321,10 +327,6 @@ class Point:
 
     def _holder(self, variable: Variable) -> Term:
         return Term(self._versions.get(variable.symbol, variable.symbol))
-
-
-def _all_refused(route: Route) -> bool:
-    return all(step.term.op == "not" for step in route if isinstance(step, Assume) and step.decides)
 
 
 def _hides_types(term: Term) -> bool:
