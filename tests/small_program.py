@@ -9,9 +9,9 @@ use vstd::prelude::*;
 
 verus! {
 
-proof fn grows(s: Seq<int>)
+proof fn grows(s: Set<int>)
     ensures
-        s.push(1).push(2).len() > s.len(),
+        !s.remove(1).insert(2).contains(1),
 {
     assert(1 + 1 == 2);
 }
@@ -30,8 +30,8 @@ fn sum_ends(v: &Vec<u8>) -> (sum: u8)
 """
 GROWS, SUMS = 9, 18  # the lines before which steps are needed
 
-ONE_PUSH = "assert(s.push(1).len() == s.len() + 1);"
-TWO_PUSHES = "assert(s.push(1).push(2).len() == s.push(1).len() + 1);"
+REMOVED = "assert(!s.remove(1).contains(1));"
+KEPT_OUT = "assert(s.remove(1).insert(2).contains(1) == s.remove(1).contains(1));"
 FIRST = "assert(v@[0] < 100); // as required"
 LAST = "assert(v@[last as int] < 100);"
 
@@ -50,7 +50,7 @@ def proposal(*steps, lemmas=()):
     }
 
 
-COMPLETE = proposal((GROWS, ONE_PUSH), (GROWS, TWO_PUSHES), (SUMS, FIRST), (SUMS, LAST))
+COMPLETE = proposal((GROWS, REMOVED), (GROWS, KEPT_OUT), (SUMS, FIRST), (SUMS, LAST))
 
 
 def listed_steps(request):

@@ -4,13 +4,13 @@ import json
 
 import pytest
 from program import cli
-from small_program import FIRST, GROWS, LAST, ONE_PUSH, PROGRAM, SUMS, TWO_PUSHES, with_steps
+from small_program import FIRST, GROWS, KEPT_OUT, LAST, PROGRAM, REMOVED, SUMS, with_steps
 
 import vcot_lift
 
-BOTH_PUSHES = f"{ONE_PUSH} {TWO_PUSHES}"
-GOAL = "s.push(1).push(2).len() > s.len()"
-LEMMA = f"proof fn twice(s: Seq<int>) ensures {GOAL} {{ %s }}"
+BOTH_STEPS = f"{REMOVED} {KEPT_OUT}"
+GOAL = "!s.remove(1).insert(2).contains(1)"
+LEMMA = f"proof fn twice(s: Set<int>) ensures {GOAL} {{ %s }}"
 
 
 @pytest.fixture
@@ -28,14 +28,14 @@ def files(tmp_path):
     ("steps", "lemma", "uncovered"),
     [
         ({}, "", 4),
-        ({GROWS: BOTH_PUSHES, SUMS: f"{LAST} {FIRST}"}, "", 0),
+        ({GROWS: BOTH_STEPS, SUMS: f"{LAST} {FIRST}"}, "", 0),
         ({SUMS: LAST}, "", 3),
-        ({GROWS: "assert(s.push(7).len() == s.len() + 1);", SUMS: "assert(last > 0);"}, "", 4),
+        ({GROWS: "assert(!s.remove(7).contains(7));", SUMS: "assert(last > 0);"}, "", 4),
         ({GROWS: f"assert({GOAL});"}, "", 4),
-        ({GROWS: f"assert({GOAL}) by {{ {BOTH_PUSHES} }}"}, "", 2),
-        ({GROWS: "twice(s);"}, LEMMA % BOTH_PUSHES, 2),
+        ({GROWS: f"assert({GOAL}) by {{ {BOTH_STEPS} }}"}, "", 2),
+        ({GROWS: "twice(s);"}, LEMMA % BOTH_STEPS, 2),
         ({GROWS: "twice(s);"}, LEMMA % "", 4),
-        ({}, LEMMA % BOTH_PUSHES, 4),
+        ({}, LEMMA % BOTH_STEPS, 4),
     ],
     ids=["same", "all", "one", "irrelevant", "goal", "by", "lemma", "empty lemma", "idle lemma"],
 )

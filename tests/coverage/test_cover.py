@@ -7,7 +7,7 @@ from captured import solver
 from vcot_lift.cli.check import describe_completeness
 from vcot_lift.coverage.check import Checked, compare
 
-PUSHES = ["small.rs:7"] * 2
+MEMBERS = ["small.rs:7"] * 2
 ENDS = ["small.rs:18"] * 2
 
 
@@ -19,11 +19,11 @@ def compared(name):
 @pytest.mark.parametrize(
     ("name", "uncovered"),
     [
-        ("original", PUSHES + ENDS),
+        ("original", MEMBERS + ENDS),
         ("complete", []),
         ("partial", ENDS[:1]),
         ("padded", []),
-        ("hollow", PUSHES + ENDS),
+        ("hollow", MEMBERS + ENDS),
     ],
 )
 def test_only_steps_that_state_a_fact_cover_it(name, uncovered):

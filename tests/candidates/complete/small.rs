@@ -2,12 +2,12 @@ use vstd::prelude::*;
 
 verus! {
 
-proof fn grows(s: Seq<int>)
+proof fn grows(s: Set<int>)
     ensures
-        s.push(1).push(2).len() > s.len(),
+        !s.remove(1).insert(2).contains(1),
 {
-    assert(s.push(1).len() == s.len() + 1);
-    assert(s.push(1).push(2).len() == s.push(1).len() + 1);
+    assert(!s.remove(1).contains(1));
+    assert(s.remove(1).insert(2).contains(1) == s.remove(1).contains(1));
     assert(1 + 1 == 2);
 }
 

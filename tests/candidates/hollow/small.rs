@@ -2,16 +2,16 @@ use vstd::prelude::*;
 
 verus! {
 
-// Each push adds one.
-proof fn twice(s: Seq<int>)
-    ensures s.push(1).push(2).len() > s.len()
+// Inserting 2 does not bring 1 back.
+proof fn twice(s: Set<int>)
+    ensures !s.remove(1).insert(2).contains(1)
 {
 
 }
 
-proof fn grows(s: Seq<int>)
+proof fn grows(s: Set<int>)
     ensures
-        s.push(1).push(2).len() > s.len(),
+        !s.remove(1).insert(2).contains(1),
 {
     twice(s);
     assert(1 + 1 == 2);
