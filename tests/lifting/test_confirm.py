@@ -22,7 +22,7 @@ def test_a_step_that_verus_rejects_is_withdrawn_alone(verus, monkeypatch):
 
 
 def test_our_own_text_must_pass_the_gate(no_verus, monkeypatch):
-    miswrite(monkeypatch, "== old_levels.len()", "== 0); assume(false")
+    miswrite(monkeypatch, "old_levels[k] <= ceiling", "true); assume(false")
     lifted = vcot_lift.lift(CLAMP)
     assert lifted.summary.steps_withdrawn == 1
     assert "assume" not in lifted.text
