@@ -1,0 +1,58 @@
+"""The whole text of each lift, from the captures of both releases.
+
+After a change that is meant, `vcot-lift lift fixtures/NAME -o tests/lifting/expected/NAME`, run without
+Verus, writes the new text.
+"""
+
+from pathlib import Path
+
+import pytest
+from captured import FIXTURES
+
+import vcot_lift
+
+EXPECTED = Path(__file__).parent / "expected"
+NEWER = "verus-0.2026.08.15"
+NAMES = [
+    "closures.rs",
+    "counting.rs",
+    "nibbles.rs",
+    "occurrences.rs",
+    "prefix.rs",
+    "revealed.rs",
+    "stock.rs",
+    "weight.rs",
+]
+
+
+def outcome(lifted):
+    return lifted.status, lifted.summary.opaque_after, lifted.summary.steps_withdrawn, lifted.report.warnings
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_lifted_text(name, no_verus):
+    lifted = vcot_lift.lift(FIXTURES / name)
+    assert lifted.text == (EXPECTED / name).read_text()
+    assert outcome(lifted) == ("solver-checked", 0, 0, [])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_lifted_text_on_the_newer_release(name, no_verus):
+    """Its vstd has renamed the axioms of `Seq`. A program has a text of its own only if more differs."""
+    own = EXPECTED / NEWER / name
+    expected = (own if own.exists() else EXPECTED / name).read_text().replace("axiom_seq_", "lemma_seq_")
+    lifted = vcot_lift.lift(FIXTURES / NEWER / name)
+    assert lifted.report.versions["verus"].startswith("0.2026.08.15")
+    assert lifted.text == expected
+    assert outcome(lifted) == ("solver-checked", 0, 0, [])
+
+
+def test_both_releases_lift_a_changed_vector_alike(no_verus):
+    older, newer = (vcot_lift.lift(folder / "clamp.rs") for folder in (FIXTURES, FIXTURES / NEWER))
+    assert newer.files and newer.text == older.text.replace("axiom_seq_", "lemma_seq_")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_verus_accepts_every_step(name, verus):
+    lifted = vcot_lift.lift(FIXTURES / name)
+    assert lifted.files and outcome(lifted) == ("verified", 0, 0, [])
