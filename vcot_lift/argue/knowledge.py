@@ -97,7 +97,7 @@ class Knowledge:
     def along(
         self, route: Route, following: Mapping[Premise | None, list[Term]], unknown: Collection[CallResult]
     ) -> list[Term]:
-        """The premises of a route, each with what is `following` it, and without what the `unknown` calls give."""
+        """A route's premises, each with what is `following` it, and without what `unknown` calls give."""
         instead: dict[Premise, Term] = {call.premise: call.typing for call in unknown}
         known = []
         for premise in route:
@@ -142,6 +142,12 @@ class Knowledge:
         return {part for said in self._said(point, namer) for part in conjuncts(anonymous(said))}.issuperset(
             conjuncts(anonymous(claim))
         )
+
+    def has_said(self, claim: Term, point: Point) -> bool:
+        """Whether a step of ours, in a block around `point`, says just this."""
+        around = enclosing(point.gap.block)
+        earlier = (part for part in self.placed if part.point.gap.block in around)
+        return any(step.claim is claim for part in earlier for step in part.steps)
 
     def has_example(self, witness: Fact, point: Point) -> bool:
         """Whether an assertion on the way to `point` mentions the example that proves an `exists`."""
