@@ -6,7 +6,7 @@ After a change to a proposal, run this file where Verus is installed.
 from contextlib import suppress
 from pathlib import Path
 
-from small_program import FIRST, GROWS, KEPT_OUT, LAST, PROGRAM, REMOVED, SUMS, proposal
+from small_program import FIRST, GROWS, LAST, ONE_PUSH, OTHER_PUSH, PROGRAM, SUMS, proposal
 
 import vcot_lift
 from vcot_lift.edit.functions import FilePatch
@@ -17,9 +17,9 @@ from vcot_lift.toolchain.run import Crate
 from vcot_lift.vc.program import Program
 
 FOLDER = Path(__file__).with_name("candidates")
-GOAL = "!s.remove(1).insert(2).contains(1)"
-BOTH_STEPS = f"{REMOVED}\n{KEPT_OUT}"
-LEMMA = f"// Inserting 2 does not bring 1 back.\nproof fn twice(s: Set<int>)\n    ensures {GOAL}\n{{\n%s\n}}"
+GOAL = "s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0"
+BOTH_STEPS = f"{ONE_PUSH}\n{OTHER_PUSH}"
+LEMMA = f"// What was pushed comes last.\nproof fn twice(s: Seq<int>)\n    ensures {GOAL}\n{{\n%s\n}}"
 PADDING = "assert(v.len() + 1 > last);"
 PROPOSALS = {
     "original": proposal(),
@@ -29,7 +29,7 @@ PROPOSALS = {
         (GROWS, "twice(s);"), (SUMS, f"{FIRST}\n{LAST}\n{PADDING}\n{LAST}"), lemmas=[LEMMA % BOTH_STEPS]
     ),
     "hollow": proposal((GROWS, "twice(s);"), (SUMS, "assert(last > 0);"), lemmas=[LEMMA % ""]),
-    "false": proposal((GROWS, REMOVED), (SUMS, "assert(last == 0);")),
+    "false": proposal((GROWS, ONE_PUSH), (SUMS, "assert(last == 0);")),
 }
 
 

@@ -9,9 +9,9 @@ use vstd::prelude::*;
 
 verus! {
 
-proof fn grows(s: Set<int>)
+proof fn grows(s: Seq<int>)
     ensures
-        !s.remove(1).insert(2).contains(1),
+        s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0,
 {
     assert(1 + 1 == 2);
 }
@@ -30,8 +30,8 @@ fn sum_ends(v: &Vec<u8>) -> (sum: u8)
 """
 GROWS, SUMS = 9, 18  # the lines before which steps are needed
 
-REMOVED = "assert(!s.remove(1).contains(1));"
-KEPT_OUT = "assert(s.remove(1).insert(2).contains(1) == s.remove(1).contains(1));"
+ONE_PUSH = "assert(s.push(1)[s.len() as int] == 1);"
+OTHER_PUSH = "assert(s.push(2)[s.len() as int] == 2);"
 FIRST = "assert(v@[0] < 100); // as required"
 LAST = "assert(v@[last as int] < 100);"
 
@@ -50,7 +50,7 @@ def proposal(*steps, lemmas=()):
     }
 
 
-COMPLETE = proposal((GROWS, REMOVED), (GROWS, KEPT_OUT), (SUMS, FIRST), (SUMS, LAST))
+COMPLETE = proposal((GROWS, ONE_PUSH), (GROWS, OTHER_PUSH), (SUMS, FIRST), (SUMS, LAST))
 
 
 def listed_steps(request):

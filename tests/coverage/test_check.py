@@ -4,13 +4,13 @@ import json
 
 import pytest
 from program import cli
-from small_program import FIRST, GROWS, KEPT_OUT, LAST, PROGRAM, REMOVED, SUMS, with_steps
+from small_program import FIRST, GROWS, LAST, ONE_PUSH, OTHER_PUSH, PROGRAM, SUMS, with_steps
 
 import vcot_lift
 
-BOTH_STEPS = f"{REMOVED} {KEPT_OUT}"
-GOAL = "!s.remove(1).insert(2).contains(1)"
-LEMMA = f"proof fn twice(s: Set<int>) ensures {GOAL} {{ %s }}"
+BOTH_STEPS = f"{ONE_PUSH} {OTHER_PUSH}"
+GOAL = "s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0"
+LEMMA = f"proof fn twice(s: Seq<int>) ensures {GOAL} {{ %s }}"
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def files(tmp_path):
         ({}, "", 4),
         ({GROWS: BOTH_STEPS, SUMS: f"{LAST} {FIRST}"}, "", 0),
         ({SUMS: LAST}, "", 3),
-        ({GROWS: "assert(!s.remove(7).contains(7));", SUMS: "assert(last > 0);"}, "", 4),
+        ({GROWS: "assert(s.push(7)[s.len() as int] == 7);", SUMS: "assert(last > 0);"}, "", 4),
         ({GROWS: f"assert({GOAL});"}, "", 4),
         ({GROWS: f"assert({GOAL}) by {{ {BOTH_STEPS} }}"}, "", 2),
         ({GROWS: "twice(s);"}, LEMMA % BOTH_STEPS, 2),

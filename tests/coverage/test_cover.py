@@ -7,7 +7,7 @@ from captured import solver
 from vcot_lift.cli.check import describe_completeness
 from vcot_lift.coverage.check import Checked, compare
 
-MEMBERS = ["small.rs:7"] * 2
+PUSHES = ["small.rs:7"] * 2
 ENDS = ["small.rs:18"] * 2
 
 
@@ -19,11 +19,11 @@ def compared(name):
 @pytest.mark.parametrize(
     ("name", "uncovered"),
     [
-        ("original", MEMBERS + ENDS),
+        ("original", PUSHES + ENDS),
         ("complete", []),
         ("partial", ENDS[:1]),
         ("padded", []),
-        ("hollow", MEMBERS + ENDS),
+        ("hollow", PUSHES + ENDS),
     ],
 )
 def test_only_steps_that_state_a_fact_cover_it(name, uncovered):

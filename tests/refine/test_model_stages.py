@@ -13,10 +13,10 @@ from small_program import (
     COMPLETE,
     FIRST,
     GROWS,
-    KEPT_OUT,
     LAST,
+    ONE_PUSH,
+    OTHER_PUSH,
     PROGRAM,
-    REMOVED,
     SUMS,
     agents,
     listed_facts,
@@ -105,7 +105,7 @@ def test_a_lift_becomes_complete_in_round_three(mechanical):
 
 
 def test_each_function_goes_to_the_better_lift_and_the_report_follows(mechanical):
-    uneven = proposal((GROWS, f"// first\n// second\n{REMOVED}"), (GROWS, KEPT_OUT), (SUMS, FIRST))
+    uneven = proposal((GROWS, f"// first\n// second\n{ONE_PUSH}"), (GROWS, OTHER_PUSH), (SUMS, FIRST))
     lifted, _ = lifted_by(agents(uneven), mechanical)
     assert chosen(lifted) == {"grows": "model", "sum_ends": "mechanical"}
     assert FIRST not in lifted.text
@@ -115,15 +115,15 @@ def test_each_function_goes_to_the_better_lift_and_the_report_follows(mechanical
 
 
 def test_a_later_and_worse_round_loses_nothing(mechanical):
-    partly = proposal((GROWS, REMOVED), (GROWS, KEPT_OUT), (SUMS, FIRST))
-    lifted, _ = lifted_by(agents(partly, proposal((GROWS, REMOVED))), mechanical)
-    assert KEPT_OUT in lifted.text
+    partly = proposal((GROWS, ONE_PUSH), (GROWS, OTHER_PUSH), (SUMS, FIRST))
+    lifted, _ = lifted_by(agents(partly, proposal((GROWS, ONE_PUSH))), mechanical)
+    assert OTHER_PUSH in lifted.text
     assert chosen(lifted)["grows"] == "model"
 
 
 def test_a_lemma_is_written_before_its_caller_and_an_idle_one_is_dropped(mechanical):
-    lemma = "proof fn gone(s: Set<int>)\n    ensures !s.remove(1).contains(1)\n{}"
-    script = proposal((GROWS, f"gone(s); {KEPT_OUT}"), lemmas=[lemma, "proof fn idle() {}"])
+    lemma = "proof fn pushed(s: Seq<int>)\n    ensures s.push(1)[s.len() as int] == 1\n{}"
+    script = proposal((GROWS, f"pushed(s); {OTHER_PUSH}"), lemmas=[lemma, "proof fn idle() {}"])
     lifted, _ = lifted_by(agents(script), mechanical)
     assert f"{lemma}\n\nproof fn grows" in lifted.text
     assert "idle" not in lifted.text
@@ -153,16 +153,16 @@ def test_a_removal_is_checked_and_cannot_reach_the_authors_hint(mechanical):
         assert not any("1 + 1" in text for text in listed_steps(request))
         return reply({"cuts": [{"step": n, "justification": "reassertion"} for n in range(-1, 9)]})
 
-    script = proposal((GROWS, REMOVED), (GROWS, KEPT_OUT), (GROWS, "assert(0 < 1);"))
+    script = proposal((GROWS, ONE_PUSH), (GROWS, OTHER_PUSH), (GROWS, "assert(0 < 1);"))
     lifted, _ = lifted_by(agents(script, pruner=greedy), mechanical)
     kept = {removal.step: not removal.confirmed for removal in lifted.report.model.removals}
-    assert (kept[REMOVED], kept["assert(0 < 1);"]) == (True, False)
+    assert (kept[ONE_PUSH], kept["assert(0 < 1);"]) == (True, False)
     assert "0 < 1" not in lifted.text
-    assert REMOVED in lifted.text
+    assert ONE_PUSH in lifted.text
     assert "assert(1 + 1 == 2);" in lifted.text
 
 
-UNTYPED = proposal((GROWS, REMOVED), (GROWS, KEPT_OUT), (SUMS, FIRST), (SUMS, "assert(v@[last] < 100);"))
+UNTYPED = proposal((GROWS, ONE_PUSH), (GROWS, OTHER_PUSH), (SUMS, FIRST), (SUMS, "assert(v@[last] < 100);"))
 
 
 def test_verus_s_diagnostics_go_back_for_repair(mechanical):

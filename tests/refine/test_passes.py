@@ -6,7 +6,7 @@ import pytest
 from candidates import PADDING, PROPOSALS, candidate_program, path_of, versions_of
 from faults import script
 from model_server import ModelServer, failure, reply
-from small_program import FIRST, GROWS, KEPT_OUT, LAST, REMOVED, SUMS, agents, proposal, thorough_checker
+from small_program import FIRST, GROWS, LAST, ONE_PUSH, OTHER_PUSH, SUMS, agents, proposal, thorough_checker
 
 from vcot_lift.edit.trial import trial
 from vcot_lift.lifting.confirm import results_of
@@ -113,7 +113,7 @@ def test_the_pruner_finds_idle_steps_and_removes_none_unconfirmed(assessor):
 @pytest.mark.parametrize(
     ("name", "steps"),
     [
-        ("complete", [(9, REMOVED), (10, KEPT_OUT), (20, LAST), (20, FIRST.partition(" //")[0])]),
+        ("complete", [(9, ONE_PUSH), (10, OTHER_PUSH), (20, LAST), (20, FIRST.partition(" //")[0])]),
         ("hollow", [(16, "twice(s);"), (26, "assert(last > 0);")]),
     ],
 )

@@ -2,11 +2,11 @@ use vstd::prelude::*;
 
 verus! {
 
-proof fn grows(s: Set<int>)
+proof fn grows(s: Seq<int>)
     ensures
-        !s.remove(1).insert(2).contains(1),
+        s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0,
 {
-    assert(!s.remove(1).contains(1));
+    assert(s.push(1)[s.len() as int] == 1);
     assert(1 + 1 == 2);
 }
 

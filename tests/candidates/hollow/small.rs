@@ -2,16 +2,16 @@ use vstd::prelude::*;
 
 verus! {
 
-// Inserting 2 does not bring 1 back.
-proof fn twice(s: Set<int>)
-    ensures !s.remove(1).insert(2).contains(1)
+// What was pushed comes last.
+proof fn twice(s: Seq<int>)
+    ensures s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0
 {
 
 }
 
-proof fn grows(s: Set<int>)
+proof fn grows(s: Seq<int>)
     ensures
-        !s.remove(1).insert(2).contains(1),
+        s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0,
 {
     twice(s);
     assert(1 + 1 == 2);
