@@ -11,7 +11,7 @@ verus! {
 
 proof fn grows(s: Seq<int>)
     ensures
-        s.push(1).push(2).len() > s.len(),
+        s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0,
 {
     assert(1 + 1 == 2);
 }
@@ -30,8 +30,8 @@ fn sum_ends(v: &Vec<u8>) -> (sum: u8)
 """
 GROWS, SUMS = 9, 18  # the lines before which steps are needed
 
-ONE_PUSH = "assert(s.push(1).len() == s.len() + 1);"
-TWO_PUSHES = "assert(s.push(1).push(2).len() == s.push(1).len() + 1);"
+ONE_PUSH = "assert(s.push(1)[s.len() as int] == 1);"
+OTHER_PUSH = "assert(s.push(2)[s.len() as int] == 2);"
 FIRST = "assert(v@[0] < 100); // as required"
 LAST = "assert(v@[last as int] < 100);"
 
@@ -50,7 +50,7 @@ def proposal(*steps, lemmas=()):
     }
 
 
-COMPLETE = proposal((GROWS, ONE_PUSH), (GROWS, TWO_PUSHES), (SUMS, FIRST), (SUMS, LAST))
+COMPLETE = proposal((GROWS, ONE_PUSH), (GROWS, OTHER_PUSH), (SUMS, FIRST), (SUMS, LAST))
 
 
 def listed_steps(request):

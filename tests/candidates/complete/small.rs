@@ -4,10 +4,10 @@ verus! {
 
 proof fn grows(s: Seq<int>)
     ensures
-        s.push(1).push(2).len() > s.len(),
+        s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0,
 {
-    assert(s.push(1).len() == s.len() + 1);
-    assert(s.push(1).push(2).len() == s.push(1).len() + 1);
+    assert(s.push(1)[s.len() as int] == 1);
+    assert(s.push(2)[s.len() as int] == 2);
     assert(1 + 1 == 2);
 }
 

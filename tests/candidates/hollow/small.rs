@@ -2,16 +2,16 @@ use vstd::prelude::*;
 
 verus! {
 
-// Each push adds one.
+// What was pushed comes last.
 proof fn twice(s: Seq<int>)
-    ensures s.push(1).push(2).len() > s.len()
+    ensures s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0
 {
 
 }
 
 proof fn grows(s: Seq<int>)
     ensures
-        s.push(1).push(2).len() > s.len(),
+        s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0,
 {
     twice(s);
     assert(1 + 1 == 2);

@@ -4,7 +4,7 @@ verus! {
 
 proof fn grows(s: Seq<int>)
     ensures
-        s.push(1).push(2).len() > s.len(),
+        s.push(1)[s.len() as int] + s.push(2)[s.len() as int] > 0,
 {
     assert(1 + 1 == 2);
 }
