@@ -49,6 +49,10 @@ def is_subsequence(original: str, lifted: str) -> bool:
     return all(character in remaining for character in original)
 
 
+def warnings(run: Run) -> int:
+    return sum(diagnostic.level == "warning" for diagnostic in run.diagnostics)
+
+
 def instabilities(verus: Verus, path: Path, output: Path, lift: list[str | Path], checked: Run) -> list[str]:
     """What differs under a second lift, or other solver seeds."""
     found = []
@@ -56,7 +60,7 @@ def instabilities(verus: Verus, path: Path, output: Path, lift: list[str | Path]
         found.append("not repeatable")
     if subprocess.run([*lift, output], capture_output=True).stdout != output.read_bytes():
         found.append("grows when lifted again")
-    if checked.warnings > run_verus(verus, Crate(path), timeout=SECONDS).warnings:
+    if warnings(checked) > warnings(run_verus(verus, Crate(path), timeout=SECONDS)):
         found.append("new warning")
     for seed in SEEDS:
         args = ("--smt-option", f"smt.random_seed={seed}")

@@ -213,7 +213,9 @@ class _QueryArguer:
         after = knowledge.prover.shortest(context, obligation.goal) if helped else evidence.derivation
         leaps = [*(step.leap for step in walk(whole.steps)), after.leap if after else 0]
         opaque = [leap for leap in leaps if leap > OPAQUE_ABOVE]
-        if after and (not opaque or (len(opaque) == 1 and opaque[0] < evidence.derivation.leap)):
+        # An unfolding is worth stating even if the rest of the leap stays as it was.
+        unfolds = any(fact in evidence.unfoldings for step in walk(whole.steps) for fact in step.facts)
+        if after and (not opaque or (len(opaque) == 1 and opaque[0] < evidence.derivation.leap + unfolds)):
             chain, fate = replace(chain, placed=placed, leap_after=max(leaps)), LIFTED
         else:
             context, fate = knowledge.context(obligation.path, point.gap), _NO_SHORTER

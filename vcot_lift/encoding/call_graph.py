@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from vcot_lift.encoding.compiled import Function, read_functions
+from vcot_lift.encoding.compiled import CompiledFunction, read_functions
 from vcot_lift.errors import ToolFailure
 
 LOGS = ("vir", "call-graph")
@@ -25,7 +25,7 @@ class LoggedCalls:
         for user, used in _EDGE.findall(logs[_GRAPH]):
             self._edges.setdefault(names.get(user, user), []).append(names.get(used, used))
 
-    def under(self, roots: Iterable[Function]) -> list[Function]:
+    def under(self, roots: Iterable[CompiledFunction]) -> list[CompiledFunction]:
         """`roots` and all that they lead to, nearest first."""
         # The graph does not say which implementation is behind a `dyn`.
         implementations = [path for path, found in self.functions.items() if found.implements_trait]

@@ -52,8 +52,8 @@ class Act:
     names_tail: bool = field(default=False, compare=False)  # the `r` of `let r = TAIL; STEPS r`
 
 
-class Function:
-    def __init__(self, heading: re.Match[str], text: str, crate: Mapping[str, Function]) -> None:
+class CompiledFunction:
+    def __init__(self, heading: re.Match[str], text: str, crate: Mapping[str, CompiledFunction]) -> None:
         self.file, self.line, self.path = heading[1] or "", int(heading[2] or 1), heading[3]
         self._text, self._crate = text, crate
 
@@ -61,7 +61,7 @@ class Function:
     def name(self) -> str:
         return self.path.rpartition("::")[2]
 
-    def is_same(self, other: Function) -> bool:
+    def is_same(self, other: CompiledFunction) -> bool:
         return self._text == other._text or _essence(self._text) == _essence(other._text)
 
     @cached_property
@@ -243,21 +243,21 @@ class Function:
                 ]
 
 
-def read_functions(log: str) -> dict[str, Function]:
+def read_functions(log: str) -> dict[str, CompiledFunction]:
     """Every function of the log, by its path."""
-    functions: dict[str, Function] = {}
+    functions: dict[str, CompiledFunction] = {}
     if "(arch_word_bits" not in log[-200:]:
         raise BadInput("Verus's VIR log is missing or cut short")
     for item in log.split("\n\n"):
         if heading := _FUNCTION.match(item):
-            functions[heading[3]] = Function(heading, item, functions)
+            functions[heading[3]] = CompiledFunction(heading, item, functions)
         elif not _OTHER_ITEM.match(item):
             raise BadInput(f"Verus's VIR log has an item that this vcot-lift does not know: {item[:60]}")
     return functions
 
 
 @_reading
-def claims(lemmas: Iterable[Function]) -> str:
+def claims(lemmas: Iterable[CompiledFunction]) -> str:
     """What `lemmas` promise for all arguments, as an SMT-LIB script that is satisfiable if they are true."""
     script = _Script()
     asserted = [f"(assert {script.promise(lemma)})" for lemma in lemmas]
@@ -271,10 +271,10 @@ class _Script:
         self.declarations: list[str] = []
         self._symbols: dict[object, str] = {}
         self._unfolding: list[tuple[str, str]] = []  # each function being defined, with its type arguments
-        self._crate: Mapping[str, Function] = {}
+        self._crate: Mapping[str, CompiledFunction] = {}
         self._bound = 0
 
-    def promise(self, lemma: Function) -> str:
+    def promise(self, lemma: CompiledFunction) -> str:
         self._crate, record = lemma._crate, lemma._fields
         binders, guard, scope = self._bind([(_name(p[":name"]), p[":typ"]) for p in lemma._parameters], {})
         scope[_name(_fields(_bare(record[":ret"]))[":name"])] = self._unknown(lemma.path, [*scope.values()])

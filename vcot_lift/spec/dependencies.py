@@ -43,7 +43,7 @@ class Dependencies:
         recursive = [found for found in self._graph.under([self._find(target)]) if found.is_recursive_spec]
         return list(self._doubts(recursive)) if recursive else []
 
-    def _find(self, target: SpecTarget) -> compiled.Function:
+    def _find(self, target: SpecTarget) -> compiled.CompiledFunction:
         lines = range(target.source.line(target.function.start), target.line + 1)
         name, module = target.function.name.removeprefix("r#"), target.function.module
         for found in self._graph.functions.values():
@@ -52,7 +52,7 @@ class Dependencies:
                 return found
         raise ToolFailure(f"Verus did not log `{target.name}`")
 
-    def _doubts(self, roots: Iterable[compiled.Function]) -> Iterator[str]:
+    def _doubts(self, roots: Iterable[compiled.CompiledFunction]) -> Iterator[str]:
         for found in self._graph.under(roots):
             name = f"`{found.name}` at {found.file}:{found.line}"
             if errors := [error for error, blamed in self._errors if found in blamed]:
@@ -63,7 +63,7 @@ class Dependencies:
                 yield f"{name} uses `assume` or `admit`"
         yield from (f"Verus reports: {error.message}" for error, blamed in self._errors if not blamed)
 
-    def _blamed(self, error: Diagnostic) -> list[compiled.Function]:
+    def _blamed(self, error: Diagnostic) -> list[compiled.CompiledFunction]:
         """A failed precondition also points at the callee's clause, so a place in a body comes first."""
 
         def points_at(first: Position, last: Position) -> bool:
@@ -75,6 +75,6 @@ class Dependencies:
         return in_body or [f for f in functions if points_at(f.places[0], f.places[-1])]
 
 
-def _assumes(function: compiled.Function) -> bool:
+def _assumes(function: compiled.CompiledFunction) -> bool:
     library = (path.rpartition("::")[2] for path in function.references if path.startswith("vstd::"))
     return any(name in UNSOUND for name in library) or any(a.kind == "assumption" for a in function.acts)

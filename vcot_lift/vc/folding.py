@@ -9,7 +9,7 @@ _SIGNS = {ADD: 1, SUBTRACT: -1}
 
 
 def folded(term: Term, unsigned: Container[Term] = ()) -> Term:
-    """`unsigned` has the variables that are never negative, so that a cast to `nat` leaves their sum alone."""
+    """`unsigned` has the variables that are never negative, whose sum needs no cast to `nat`."""
 
     def is_natural(part: Term) -> bool:
         return part.op.isdigit() or part in unsigned or (part.op == ADD and all(map(is_natural, part.args)))

@@ -9,12 +9,12 @@ from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from vcot_lift.encoding.compiled import Act, Function, claims
+from vcot_lift.encoding.compiled import Act, CompiledFunction, claims
 from vcot_lift.solve.session import Solver
 from vcot_lift.toolchain.find import find_z3
 from vcot_lift.verus.gate.words import UNSOUND
 
-Functions = Mapping[str, Function]
+Functions = Mapping[str, CompiledFunction]
 
 _REFUTATION_RLIMIT = 500_000
 _REFUTATION_SECONDS = 60
@@ -81,7 +81,7 @@ def new_trust(
             )
 
 
-def _edited(before: Functions, after: Functions) -> list[tuple[Function | None, Function]]:
+def _edited(before: Functions, after: Functions) -> list[tuple[CompiledFunction | None, CompiledFunction]]:
     """The functions that differ, and then the new ones, whose faults are better blamed on their callers."""
     return [
         *(
@@ -93,7 +93,7 @@ def _edited(before: Functions, after: Functions) -> list[tuple[Function | None, 
     ]
 
 
-def _differences(old: Function, new: Function) -> Iterator[Act]:
+def _differences(old: CompiledFunction, new: CompiledFunction) -> Iterator[Act]:
     awaited = old.acts[::-1]
     for act in new.acts:
         if awaited and act == awaited[-1]:
