@@ -48,6 +48,7 @@ class Fate(NamedTuple):
 
 
 LIFTED = Fate(Status.LIFTED)
+DETOUR = Fate(Status.DISMISSED, "a detour: the goal follows without it")
 RESTATED = Fate(Status.STATED, "what is being proved says it")
 NAMELESS = Fate(Status.MISSING, "it mentions a value that has no name here")
 
@@ -115,6 +116,12 @@ def clauses_of(formula: Term, guards: tuple[Term, ...], fact: Fact) -> list[Clau
     """Split a formula at its conjunctions and implications, since a proof often needs only one part."""
     premises, conclusion = split_implication(formula)
     guards = meaningful((*guards, *premises))
+    if conclusion.op == "ite":
+        test, then, otherwise = conclusion.args
+        return [
+            *clauses_of(then, (*guards, test), fact),
+            *clauses_of(otherwise, (*guards, negate(test)), fact),
+        ]
     parts = meaningful(conjuncts(conclusion))
     if parts == (conclusion,):
         return [Clause(guards, conclusion, None if hides_quantifier(conclusion) else conclusion, fact)]

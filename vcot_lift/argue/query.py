@@ -10,7 +10,17 @@ from vcot_lift.argue.compose import Composer
 from vcot_lift.argue.detail import Detail
 from vcot_lift.argue.division import carrying_divisions
 from vcot_lift.argue.evidence import Evidence
-from vcot_lift.argue.facts import LIFTED, OUT_OF_TIME, RESTATED, Fact, Fate, Status, Wording, best_fates
+from vcot_lift.argue.facts import (
+    DETOUR,
+    LIFTED,
+    OUT_OF_TIME,
+    RESTATED,
+    Fact,
+    Fate,
+    Status,
+    Wording,
+    best_fates,
+)
 from vcot_lift.argue.knowledge import Knowledge
 from vcot_lift.argue.replay import Replay
 from vcot_lift.argue.steps import Argument, Assert, Placed, Step, dropping, walk, without
@@ -31,7 +41,6 @@ from vcot_lift.vc.program import FunctionVc, QueryVc
 
 _COVERED = Fate(Status.LIFTED, "other steps cover it")
 _NOT_IN_OUTLINE = Fate(Status.DISMISSED, "an outline can do without it")
-_DETOUR = Fate(Status.DISMISSED, "a detour: the goal follows without it")
 _ITERATOR = Fate(Status.DISMISSED, "encoding: it is about the iterator behind a `for` loop")
 _NOT_FOUND = Fate(Status.MISSING, "its quantifier was not found in the log")
 _NO_SHORTER = Fate(Status.MISSING, "the steps found do not shorten the leap")
@@ -187,7 +196,11 @@ class _QueryArguer:
             return chain
         namer = knowledge.namer(point)
         named = filter(None, map(namer.name, bounds))
-        fresh = tuple(Assert(claim) for claim in named if not knowledge.has_said(claim, point))
+        fresh = tuple(
+            Assert(claim, note="by the meaning of / and %")
+            for claim in named
+            if not knowledge.has_said(claim, point)
+        )
         context = knowledge.context(point.past, point.gap)
         steps = Replay(knowledge.prover, knowledge.boxes).check(fresh, context).steps
         return replace(chain, placed=(Placed(point, steps),)) if steps else chain
@@ -238,7 +251,7 @@ class _QueryArguer:
                     RESTATED if evidence.known.assuming(proved).proves([evidence.whole(fact)]) else _COVERED
                 )
             if fate is None:
-                return _NOT_IN_OUTLINE if self.detail is Detail.OUTLINE else _DETOUR
+                return _NOT_IN_OUTLINE if self.detail is Detail.OUTLINE else DETOUR
             return _ITERATOR if any(map(is_of_iterators, subterms(fact.instance))) else fate
 
         return {fact: fate_of(fact) for fact in evidence.facts}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from vcot_lift.argue.facts import Fate, Status
+from vcot_lift.argue.facts import DETOUR, Fate, Status
 from vcot_lift.argue.steps import (
     Argument,
     Assert,
@@ -21,7 +21,7 @@ from vcot_lift.argue.steps import (
     known_after,
 )
 from vcot_lift.encoding.boxes import Boxes
-from vcot_lift.smt.terms import Term, negate, split_implication
+from vcot_lift.smt.terms import FALSE, Term, negate, split_implication
 from vcot_lift.solve.context import Context
 from vcot_lift.solve.derivation import OPAQUE_ABOVE, Derivation
 from vcot_lift.solve.prover import Prover
@@ -52,10 +52,9 @@ class Replay:
         if isinstance(step, Choose):
             return Argument((step,))
         if isinstance(step, Cases):
-            then = self.check(step.body, context.assuming([boxed(step.claim)]))
-            return in_cases(
-                step.claim, then, self.check(step.otherwise, context.assuming([boxed(negate(step.claim))]))
-            )
+            then = self._case(step.body, context.assuming([boxed(step.claim)]))
+            otherwise = self._case(step.otherwise, context.assuming([boxed(negate(step.claim))]))
+            return in_cases(step.claim, then, otherwise)
         premises, goal = split_implication(step.claim.body) if isinstance(step, Forall) else ([], step.claim)
         inside = context.declaring(bound_by(step)).assuming(map(boxed, premises))
         parts = step.parts if isinstance(step, Assert) else ()
@@ -68,6 +67,18 @@ class Replay:
         if not body.steps and (said or isinstance(step, Forall)):
             return body  # the steps before it say as much
         return body.map(lambda steps: (replace(step, body=steps, leap=derivation.leap),))
+
+    def _case(self, steps: Steps, context: Context) -> Argument:
+        """A case that its steps refute says so. One that earlier steps have refuted needs none."""
+        checked = self.check(steps, context)
+        last = checked.steps[-1] if checked.steps else None
+        if not isinstance(last, Assert) or not self._prover.follows(
+            self.after(checked.steps, context), FALSE
+        ):
+            return checked
+        if self._prover.follows(context, FALSE):
+            return checked.then(lambda needless: dropping(needless, DETOUR))
+        return checked.map(lambda steps: (*steps[:-1], replace(last, note="so this case cannot arise")))
 
     def reach(
         self, goal: Term, steps: Steps, context: Context, refine: bool = True, folded: bool = False

@@ -27,6 +27,7 @@ class Step:
     facts: tuple[Fact, ...] = ()
     body: Steps = ()
     leap: int = 0  # that of its own obligation, once it has been replayed
+    note: str = ""  # for its comment, after the reasons of its facts
 
 
 Steps: TypeAlias = tuple[Step, ...]
@@ -106,11 +107,17 @@ def cases(condition: Term, then: Steps, otherwise: Steps = ()) -> Steps:
     """A case split as a person would write it: no empty branch, no negated test, no needless nesting."""
     if not then and not otherwise:
         return ()
+    if _outline(then) == _outline(otherwise):
+        return then
     if not then or (otherwise and condition.op == "not"):
         condition, then, otherwise = negate(condition), otherwise, then
     if not otherwise and len(then) == 1 and isinstance(inner := then[0], Cases) and not inner.otherwise:
         return (Cases(conjoin([condition, inner.claim]), body=inner.body),)
     return (Cases(condition, body=then, otherwise=otherwise),)
+
+
+def _outline(steps: Steps) -> list[tuple[type, Term]]:
+    return [(type(step), step.claim) for step in walk(steps)]
 
 
 def in_cases(condition: Term, then: Argument, otherwise: Argument) -> Argument:

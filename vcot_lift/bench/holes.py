@@ -26,7 +26,7 @@ MARKERS: dict[Kind, str] = {
     "lemma": "// Complete the lemma function below",
 }
 LIFTED_STEP = re.compile(
-    r"[;{}] // (?:by|for) (?:the (?:invariant|precondition|contract of|definition of)"
+    r"(?:[;{}] |^[ \t]*)// (?:by|for) (?:the (?:invariant|precondition|contract of|definition of)"
     r"|an earlier assertion|how it was chosen|\w+_\w+(?:,|\s*$))",
     re.MULTILINE,
 )

@@ -104,4 +104,5 @@ def _heading(depth: int, text: str, step: Step) -> Line:
 
 def _comment(step: Step) -> str:
     reasons = dict.fromkeys(fact.reason.phrase for fact in step.facts if fact.reason.phrase)
-    return f" // {'for' if isinstance(step, Forall) else 'by'} {', '.join(reasons)}" if reasons else ""
+    credit = f"{'for' if isinstance(step, Forall) else 'by'} {', '.join(reasons)}" if reasons else ""
+    return f" // {text}" if (text := ", ".join(filter(None, (credit, step.note)))) else ""

@@ -1,6 +1,8 @@
 """Tidy what instantiation leaves behind, such as `k + 0`, `i + 1 - 1` and `Some(x) is None`."""
 
-from collections.abc import Container
+from collections import Counter
+from collections.abc import Container, Iterator
+from functools import reduce
 
 from vcot_lift.encoding.symbols import ADD, SUBTRACT, TO_NAT, is_constructor, member
 from vcot_lift.smt.terms import FALSE, TRUE, Term, conjoin, disjoin, rewrite
@@ -37,11 +39,11 @@ def _fold(term: Term) -> Term:
         return _bound(*term.args)
     if term.op not in _SIGNS:
         return term
+    if cancelled := _cancelled(term):
+        return cancelled
     left, right = term.args
     if term.op == ADD and left.op == "0":
         return right
-    if term.op == SUBTRACT and left is right:
-        return Term("0")
     if not right.op.isdigit():
         return term
     offset = _SIGNS[term.op] * int(right.op)
@@ -52,7 +54,30 @@ def _fold(term: Term) -> Term:
     return Term(ADD if offset > 0 else SUBTRACT, left, Term(str(abs(offset)))) if offset else left
 
 
+def _cancelled(term: Term) -> Term | None:
+    """`i` for `n - (n - i)`, if a sum both adds and subtracts one value."""
+    signed = list(_summands(term))
+    added, taken = (Counter(part for part, sign in signed if sign == wanted) for wanted in (1, -1))
+    if not added & taken:
+        return None
+    first, *others = sorted((added - taken).elements(), key=lambda part: part.op.isdigit()) or [Term("0")]
+    total = reduce(lambda left, right: _fold(Term(ADD, left, right)), others, first)
+    return reduce(lambda left, right: _fold(Term(SUBTRACT, left, right)), (taken - added).elements(), total)
+
+
+def _summands(term: Term) -> Iterator[tuple[Term, int]]:
+    pending = [(term, 1)]
+    while pending:
+        part, sign = pending.pop()
+        if part.op in _SIGNS:
+            pending += [(part.args[1], sign * _SIGNS[part.op]), (part.args[0], sign)]
+        else:
+            yield part, sign
+
+
 def _bound(low: Term, high: Term) -> Term:
+    if low.op == "0" and high.op == SUBTRACT and not high.args[1].op.isdigit():
+        return Term("<=", high.args[1], high.args[0])
     if low.op == ADD and low.args[1].op == "1":
         return Term("<", low.args[0], high)
     if low.op.isdigit() and high.op == SUBTRACT and high.args[1].op == "1":
