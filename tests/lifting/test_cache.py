@@ -19,7 +19,7 @@ proof fn first(s: Seq<int>)
 }
 
 proof fn second(s: Seq<int>)
-    ensures s.push(1).push(2).len() > s.len(),
+    ensures s.push(1).push(2)[s.len() as int] > 0,
 {
 }
 """
