@@ -86,7 +86,6 @@ def test_an_instance_takes_the_written_value_only_if_it_is_always_equal(known, v
         assert values.chosen(read_term("(forall ((n Int)) (f n))"), [Term("other")]) == [Term(value)]
 
 
-@pytest.mark.xfail(strict=True, reason="the instance keeps Z3's `k` where the program has `i`")
 def test_an_instance_is_about_the_update_that_the_program_made():
     texts = [describe(chain, fact) for chain in chains_of("clamp.rs") for fact in chain.facts]
-    assert [text for text in texts if "update(k" in text] == []
+    assert "0 <= i < old_levels.len() ==> levels@[i as int] == ceiling" in texts

@@ -14,6 +14,7 @@ import vcot_lift
 EXPECTED = Path(__file__).parent / "expected"
 NEWER = "verus-0.2026.08.15"
 NAMES = [
+    "clamp.rs",
     "closures.rs",
     "counting.rs",
     "nibbles.rs",
@@ -45,11 +46,6 @@ def test_the_lifted_text_on_the_newer_release(name, no_verus):
     assert lifted.report.versions["verus"].startswith("0.2026.08.15")
     assert lifted.text == expected
     assert outcome(lifted) == ("solver-checked", 0, 0, [])
-
-
-def test_both_releases_lift_a_changed_vector_alike(no_verus):
-    older, newer = (vcot_lift.lift(folder / "clamp.rs") for folder in (FIXTURES, FIXTURES / NEWER))
-    assert newer.files and newer.text == older.text.replace("axiom_seq_", "lemma_seq_")
 
 
 @pytest.mark.parametrize("name", NAMES)

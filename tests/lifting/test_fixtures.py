@@ -63,7 +63,7 @@ STEPS = {
         "assert(sum(s.drop_last()) >= 0); // by induction",
     ],
     "swap.rs": ["let ghost mid_v = v@;", "assert(v@[k] == mid_v[k] == old(v)@[k]);"],
-    "tail.rs": ["let page: Vec<u8> = zeros(4096);", "[4095] == 0); // by axiom_seq_new_index"],
+    "tail.rs": ["let page: Vec<u8> = zeros(4096);", "assert(page@[4095] == 0); // by axiom_seq_new_index"],
     "traits.rs": ["::below(s[0].rank(), s[2].rank())); // by the contract of transitive"],
 }
 
@@ -94,11 +94,6 @@ def test_the_leaps_close_and_a_second_lift_adds_nothing(name, verus, tmp_path):
     (tmp_path / name).write_text(first.text, encoding="utf-8")
     second = vcot_lift.lift(tmp_path / name)
     assert (first.summary.opaque_after, second.summary.opaque_before, second.files) == (0, 0, {})
-
-
-@pytest.mark.xfail(strict=True, reason="the steps spell out the `Seq::new` that `page` equals")
-def test_a_result_that_we_name_is_called_by_that_name(no_verus):
-    assert "assert(page@[4095] == 0);" in vcot_lift.lift(FIXTURES / "tail.rs").text
 
 
 OWN_VIEW = """use vstd::prelude::*;
