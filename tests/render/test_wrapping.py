@@ -23,7 +23,7 @@ from vcot_lift.render.wrapping import WIDTH, wrapped
             ["assert forall|k: int| 0 <= k < n", "    implies #[trigger] s[k] > 0 by {"],
         ),
         (10, "one_long_name_and_no_more", ["one_long_name_and_no_more"]),
-        (40, "// " + "x" * 50, ["// " + "x" * 33 + " ..."]),
+        (40, "// " + "word " * 10, ["// word word word word word word ..."]),
     ],
 )
 def test_a_line_breaks_at_its_outermost_loosest_operator(room, line, lines):

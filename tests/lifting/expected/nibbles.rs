@@ -20,7 +20,6 @@ fn append_nibble(out: &mut Vec<u8>, bytes: &Vec<u8>, at: usize)
         forall|k: int| 0 <= k < final(out).len() ==> final(out)[k] < 0x10,
 {
     out.push(low_nibble(bytes[at]));
-    assert(out@.len() == old(out)@.len() + 1); // by axiom_seq_push_len
     assert forall|k: int| 0 <= k < out@.len() implies #[trigger] out@[k] < 0x10 by {
         if k == old(out)@.len() {
             assert(out@[k] == bytes@[at as int] % 0x10); // by axiom_seq_push_index_same
@@ -47,7 +46,6 @@ fn append_some(out: &mut Vec<u8>, seed: u8)
         forall|k: int| 0 <= k < final(out).len() ==> final(out)[k] < 0x10,
 {
     out.push(some_nibble(seed));
-    assert(out@.len() == old(out)@.len() + 1); // by axiom_seq_push_len
     assert forall|k: int| 0 <= k < out@.len() implies #[trigger] out@[k] < 0x10 by {
         if k != old(out)@.len() {
             assert(old(out)@[k] < 0x10); // by the precondition

@@ -29,6 +29,8 @@ proof fn count_is_bounded(s: Seq<u8>, x: u8)
         } else {
             assert(count(s, x) == count(rest, x)); // by the definition of count
         }
+    } else {
+        assert(count(s, x) == 0); // by the definition of count
     }
 }
 
