@@ -21,7 +21,8 @@ def carrying_divisions(obligation: Obligation, prover: Prover) -> Iterator[Term]
     """The bounds of each division without which `obligation` fails, and with which it is linear."""
     formulas = [obligation.goal, *(premise.term for premise in reversed(obligation.path))]
     parts = subterms(*formulas, descend=lambda term: not term.binder)
-    divisions = {term: bounds for term in parts if (bounds := _bounds(term))}
+    plain = set(subterms(obligation.goal))  # the reader of the goal has these in mind already
+    divisions = {term: bounds for term in parts if term not in plain and (bounds := _bounds(term))}
     start = Context.on_entry(obligation.query).declaring({_UNKNOWN.op: "Int"})
     for division, bounds in list(divisions.items())[:_MOST]:
         known, goal, *path = (substitute(term, {division: _UNKNOWN}) for term in (bounds, *formulas))

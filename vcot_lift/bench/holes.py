@@ -26,8 +26,9 @@ MARKERS: dict[Kind, str] = {
     "lemma": "// Complete the lemma function below",
 }
 LIFTED_STEP = re.compile(
-    r"(?:[;{}] |^[ \t]*)// (?:by|for) (?:the (?:invariant|precondition|contract of|definition of)"
-    r"|an earlier assertion|how it was chosen|\w+_\w+(?:,|\s*$))",
+    r"(?:[;{}] |^[ \t]*)// (?:by|for) "
+    r"(?:the (?:invariant|precondition|contract of|definition of|meaning of /)"
+    r"|an earlier assertion|induction(?:,|\s*$)|how it was chosen|\w+_\w+(?:,|\s*$))",
     re.MULTILINE,
 )
 """The comment with which a lift gives the reason for a step."""

@@ -74,7 +74,9 @@ def _is_goal(hint: Hint, source: Source) -> bool:
     if not LIFTED_STEP.search(source.text, function.start, function.end):
         return hint.kind in ("assertion", "call")
     line_end = source.text.find("\n", statement.blocks[0].start if statement.blocks else statement.end)
-    return statement.kind == "assert" and not LIFTED_STEP.search(source.text, statement.start, line_end)
+    above = source.text[: statement.start].rstrip().rpartition("\n")[2].lstrip()  # a long step's reason
+    ours = LIFTED_STEP.match(above) or LIFTED_STEP.search(source.text, statement.start, line_end)
+    return statement.kind == "assert" and not ours
 
 
 def _room_made_at(statement: Statement, text: str, kept: str) -> Iterator[_Cut]:
