@@ -20,6 +20,7 @@ NAMES = [
     "nibbles.rs",
     "occurrences.rs",
     "prefix.rs",
+    "reaching.rs",
     "revealed.rs",
     "stock.rs",
     "weight.rs",
@@ -52,3 +53,25 @@ def test_the_lifted_text_on_the_newer_release(name, no_verus):
 def test_verus_accepts_every_step(name, verus):
     lifted = vcot_lift.lift(FIXTURES / name)
     assert lifted.files and outcome(lifted) == ("verified", 0, 0, [])
+
+
+def test_the_count_after_is_an_estimate_unless_it_is_remeasured(verus):
+    summaries = [vcot_lift.lift(FIXTURES / "weight.rs", remeasure=wanted).summary for wanted in (False, True)]
+    assert [(s.estimated, s.opaque_before, s.opaque_after) for s in summaries] == [
+        (True, 1, 0),
+        (False, 1, 0),
+    ]
+
+
+def test_no_lemma_rests_on_the_definition_of_its_argument(verus, tmp_path):
+    (path := tmp_path / "framed.rs").write_text("""use vstd::prelude::*;
+verus! {
+uninterp spec fn header(body: Seq<u8>) -> Seq<u8>;
+spec fn framed(body: Seq<u8>) -> Seq<u8> { header(body) + body }
+proof fn unframe(body: Seq<u8>) {
+    assert(body =~= framed(body).subrange(header(body).len() as int, framed(body).len() as int));
+}
+}""")
+    lifted = vcot_lift.lift(path)
+    assert "by axiom_seq_add_index2" in lifted.text.replace("lemma_seq_", "axiom_seq_")
+    assert outcome(lifted) == ("verified", 0, 0, [])

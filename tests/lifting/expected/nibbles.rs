@@ -7,9 +7,7 @@ fn low_nibble(byte: u8) -> (nibble: u8)
     ensures
         nibble == byte % 0x10,
 {
-    let nibble: u8 = byte % 0x10;
-    assert(0 <= byte % 0x10 < 0x10);
-    nibble
+    byte % 0x10
 }
 
 fn append_nibble(out: &mut Vec<u8>, bytes: &Vec<u8>, at: usize)
@@ -35,7 +33,7 @@ fn some_nibble(seed: u8) -> (nibble: u8)
         nibble < 0x10,
 {
     let nibble: u8 = seed / 0x10;
-    assert(0x10 * (seed / 0x10) <= seed < 0x10 * (seed / 0x10) + 0x10);
+    assert(0x10 * (seed / 0x10) <= seed < 0x10 * (seed / 0x10) + 0x10); // by the meaning of / and %
     nibble
 }
 

@@ -35,7 +35,7 @@ proof fn deliver(stock: Map<int, nat>, item: int, amount: nat, other: int)
                 assert(enlarged2[item2] == stock[item2]); // by axiom_map_insert_different
             }
         } else if item2 != item {
-            // by lemma_set_insert_different
+            // by lemma_set_insert_different, so this case cannot arise
             assert(enlarged.contains(item2) == stock.contains_key(item2));
         }
     }
