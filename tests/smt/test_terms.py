@@ -83,3 +83,8 @@ def test_only_commands_that_state_a_problem_reach_z3():
     script = """(set-option :regular-output-channel "x") (include "y") (set-option :sat.drat.file z)
         (set-option :smt.mbqi false) (assert a) (check-sat) (assert b)"""
     assert first_problem(sexp.parse(script)) == ["(set-option :smt.mbqi false)", "(assert a)"]
+
+
+@pytest.mark.parametrize("test", ["is-O/Some", "(_ is O/Some)", "(_ is-O/Some O/Some  is-O/Some)"])
+def test_every_spelling_of_a_constructors_test_is_one_term(test):
+    assert read_term(f"({test} x)") is Term("is-O/Some", Term("x"))

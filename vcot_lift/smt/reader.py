@@ -155,10 +155,12 @@ def _variables(declared: Sexp) -> tuple[tuple[str, str], ...]:
 
 
 def _operator(head: Sexp) -> str:
-    """Z3 prints the test for a constructor as `(_ is C)`, where Verus wrote `is-C`."""
+    """Z3 prints the test for a constructor as `(_ is C)` or `(_ is-C C is-C)`. Verus writes `is-C`."""
     match sexp.items(head):
         case ["_", "is", str(constructor)]:
             return f"is-{constructor}"
+        case ["_", str(test), str(constructor), _] if test == f"is-{constructor}":
+            return test
     return sexp.show(head)
 
 
