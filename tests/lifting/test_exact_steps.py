@@ -75,3 +75,24 @@ proof fn unframe(body: Seq<u8>) {
     lifted = vcot_lift.lift(path)
     assert "by axiom_seq_add_index2" in lifted.text.replace("lemma_seq_", "axiom_seq_")
     assert outcome(lifted) == ("verified", 0, 0, [])
+
+
+def test_a_layout_and_a_recursive_method_of_a_trait_give_no_warning(verus, tmp_path):
+    (path := tmp_path / "each.rs").write_text("""use vstd::prelude::*;
+verus! {
+global size_of usize == 8;
+pub trait Sized2 { spec fn size(&self, s: Seq<u8>) -> nat; }
+pub struct Each;
+impl Sized2 for Each {
+    open spec fn size(&self, s: Seq<u8>) -> nat decreases s.len() {
+        if s.len() == 0 { 0 } else { 1 + self.size(s.drop_last()) }
+    }
+}
+proof fn counts(each: Each, s: Seq<u8>) ensures each.size(s) == s.len() decreases s.len() {
+    if s.len() > 0 { counts(each, s.drop_last()); }
+}
+}
+""")
+    lifted = vcot_lift.lift(path)
+    assert "// by induction" in lifted.text
+    assert outcome(lifted) == ("verified", 0, 0, [])

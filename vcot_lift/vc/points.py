@@ -115,12 +115,11 @@ class Body:
             return found.datatype == "tuple" or self.sst.datatype(found.datatype) is not None
         if not is_spec_function(term.op):
             return True
-        declaration, path = (
-            self.sst.declaration(rust_path(term.op)),
-            self.query.log.declarations[term.op].owner,
-        )
-        if declaration is None:
+        declaration = self.sst.declaration(rust_path(term.op))
+        # A recursive method of a trait's `impl` is declared only with its fuel.
+        if declaration is None or term.op not in self.query.log.declarations:
             return False
+        path = self.query.log.declarations[term.op].owner
         # Without a receiver, only a constructor shows which type a numbered `impl` belongs to.
         constructs = declaration.result.name.startswith(path.partition("::")[0] + "::")
         return not has_numbered_impl(path) or "self" in declaration.parameters or constructs
