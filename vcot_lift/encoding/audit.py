@@ -40,7 +40,8 @@ _SST_NAMES = re.compile(r'"[^"]*"|->\s+\S+')
 _SST_FORMS = re.compile(r"-?\d+|\w+::\S*|char<.*|Float\d+_\d+")
 _SST_SPANS = re.compile(r'\(@@?\s+"([^"]*)"')
 _BRACKETS = str.maketrans("()", "  ")
-_LAYOUT = "::VERUS_layout_of_"  # the axiom of a `global layout`, which never mentions its own name
+# The axioms of a `global layout`, and of a default method that an `impl` inherits, never mention their owner.
+_UNMENTIONED = re.compile("::VERUS_layout_of_|%default%")
 _OWNED = (Section.DECLARATION, Section.CONTRACT, Section.DEFINITION, Section.BROADCAST)
 
 
@@ -85,7 +86,7 @@ class Audit:
         found |= {symbol: finding for symbol in log.declarations for finding in self._in_declaration(symbol)}
         found |= {symbol: finding for symbol in log.constructors for finding in self._in_datatype(symbol)}
         for text, section, owner in log.commands:
-            if section in _OWNED and _LAYOUT not in owner:
+            if section in _OWNED and not _UNMENTIONED.search(owner):
                 owned.setdefault(owner, []).append(text)
         for owner, texts in owned.items():
             if not owner or owner.rpartition("::")[2] + "." not in (whole := " ".join(texts)):

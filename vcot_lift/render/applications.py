@@ -23,7 +23,7 @@ from vcot_lift.encoding.symbols import (
     rust_path,
 )
 from vcot_lift.encoding.types import BOOL, INT, UNKNOWN, Type, type_arguments
-from vcot_lift.render.expression import Expression, Precedence, Unwritable, bare, infix, is_integer
+from vcot_lift.render.expression import LITERAL, Expression, Precedence, Unwritable, bare, infix, is_integer
 from vcot_lift.render.paths import Paths
 from vcot_lift.smt.terms import Term, subterms
 
@@ -100,7 +100,7 @@ class Applications:
             return arguments[0].then(f".{_STANDARD_METHODS[name]}()", result)
         is_standard = path.startswith("vstd::") and as_called(path) != path and bool(arguments)
         if is_standard or ("self" in declaration.parameters and self._is_callable(declaration, path)):
-            if is_integer(arguments[0].type):  # its type decides which `impl` is meant
+            if arguments[0].type == LITERAL or is_integer(arguments[0].type):  # the type picks the `impl`
                 arguments[0] = arguments[0].typed(bare(parameters[0]))
             if name == "view" and len(arguments) == 1:  # `@` calls any method of that name
                 return arguments[0].then("@", result)
