@@ -57,7 +57,8 @@ def test_equations_that_continue_one_another_are_merged(claims, joined):
     ("clauses", "writable", "steps"),
     [
         pytest.param([("p", "r"), ("", "p")], True, ["p", "r"], id="a guard is stated first"),
-        pytest.param([("(not p)", "r"), ("p", "r")], True, [("p", ["r"], ["r"])], id="a split"),
+        pytest.param([("(not p)", "(or r p)"), ("p", "r")], True, [("p", ["r"], ["(or r p)"])], id="a split"),
+        pytest.param([("(not p)", "r"), ("p", "r")], True, ["r"], id="cases that say the same"),
         pytest.param([("(not p)", "r"), ("p", "r")], False, ["(=> (not p) r)", "(=> p r)"], id="no name"),
     ],
 )

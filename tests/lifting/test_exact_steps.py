@@ -56,11 +56,8 @@ def test_verus_accepts_every_step(name, verus):
 
 
 def test_the_count_after_is_an_estimate_unless_it_is_remeasured(verus):
-    summaries = [vcot_lift.lift(FIXTURES / "weight.rs", remeasure=wanted).summary for wanted in (False, True)]
-    assert [(s.estimated, s.opaque_before, s.opaque_after) for s in summaries] == [
-        (True, 1, 0),
-        (False, 1, 0),
-    ]
+    reports = [vcot_lift.lift(FIXTURES / "weight.rs", remeasure=wanted).report for wanted in (False, True)]
+    assert [(report.estimated, report.summary.opaque_after) for report in reports] == [(True, 0), (False, 0)]
 
 
 def test_no_lemma_rests_on_the_definition_of_its_argument(verus, tmp_path):

@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from vcot_lift.argue.detail import Detail
+from vcot_lift.argue.facts import LIFTED
 from vcot_lift.argue.query import Chain, argue_query
+from vcot_lift.argue.routine import ROUTINE
 from vcot_lift.solve.session import Solver
 from vcot_lift.vc.program import FunctionVc, QueryVc
 
@@ -23,12 +26,17 @@ def build_chains(
     progress: Callable[[str], None] = lambda _: None,
     *,
     opaque_only: bool = False,
+    lengths: bool = False,
 ) -> Chains:
-    """With `opaque_only`, a small leap gets its facts but no steps."""
+    """With `opaque_only`, a small leap gets its facts but no steps.
+
+    With `lengths`, the routine ones that a lift leaves out still count as unstated.
+    """
 
     def argue(function: FunctionVc, vc: QueryVc) -> list[Chain]:
         progress(f"Reading the proof of {function.name}")
-        return argue_query(function, vc, solver, detail, opaque_only or detail is Detail.OUTLINE)
+        chains = argue_query(function, vc, solver, detail, opaque_only or detail is Detail.OUTLINE)
+        return list(map(_with_lengths, chains)) if lengths else chains
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         try:
@@ -43,3 +51,7 @@ def build_chains(
     if crash and not any(chain.derivation for chain in every):
         raise crash
     return chains
+
+
+def _with_lengths(chain: Chain) -> Chain:
+    return replace(chain, facts={f: LIFTED if fate is ROUTINE else fate for f, fate in chain.facts.items()})

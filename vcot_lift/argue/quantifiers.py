@@ -125,6 +125,7 @@ class Quantifiers:
         self._obligation, self._derivation, self._numbers = obligation, derivation, numbers
         self._choice = Values(obligation, self._equations, known, has_name)
         self._chosen: dict[tuple[Term, Inference], list[Term]] = {}
+        self._preferred: dict[Term, Term] = {}  # each of Z3's values for which another was chosen
         self.witnesses: list[Witness] = []
         self._values: dict[Term, Term] = {}
         self._occurrences: dict[str, list[Occurrence]] = {}
@@ -145,7 +146,8 @@ class Quantifiers:
 
     def _instantiating(self, quantifier: Term, inference: Inference) -> list[Term]:
         if (key := (quantifier, inference)) not in self._chosen:
-            self._chosen[key] = self._choice.chosen(quantifier, self._values_of(inference))
+            self._chosen[key] = self._choice.chosen(quantifier, values := self._values_of(inference))
+            self._preferred |= zip(values, self._chosen[key], strict=True)
             self._choice.learn(instantiate(quantifier, self._chosen[key]))
         return self._chosen[key]
 
@@ -208,6 +210,7 @@ class Quantifiers:
         if len({candidate.formula for candidate in candidates}) < 2:
             return min(candidates, key=lambda candidate: len(candidate.conditions), default=None)
         shown = set(subterms(*(rewrite(term, self._known_skolem) for term in evidence())))
+        shown |= set(subterms(*(ours for theirs, ours in self._preferred.items() if theirs in shown)))
 
         def distance(candidate: Occurrence) -> tuple[int, int, int]:
             own = set(subterms(candidate.formula))

@@ -10,13 +10,13 @@ from vcot_lift.smt.terms import Term, conjuncts
 from vcot_lift.solve.context import Context
 from vcot_lift.solve.derivation import OPAQUE_ABOVE
 
-_ROUTINE = Fate(Status.DISMISSED, "routine: it gives a length, and the leap is small without it")
+ROUTINE = Fate(Status.DISMISSED, "routine: it gives a length, and the leap is small without it")
 _SAFE = OPAQUE_ABOVE - 1  # Z3 may need one more instance once the steps stand in the file
 
 
 def without_lengths(steps: Steps) -> Argument:
     routine = [step for step in _plain(steps) if _gives_length(step)]
-    return dropping(routine, _ROUTINE) + Argument(without(steps, routine))
+    return dropping(routine, ROUTINE) + Argument(without(steps, routine))
 
 
 def pruned(steps: Steps, goal: Term, leap: int, context: Context, replay: Replay) -> Argument:

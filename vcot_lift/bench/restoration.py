@@ -41,12 +41,14 @@ def restoration(
     program = Program(replace(Capture.of(Crate(path), base.run), sources={path.name: ""}), path.parent)
     editions = {each.text: each for each in (reference, completion) if each}
     with Solver(z3, deadline) as solver:
-        every = build_chains(map(program.function, program.queries), solver)
+        # A task may have cut the very block that stated a routine length.
+        every = build_chains(map(program.function, program.queries), solver, lengths=True)
         chains = {function: own for function, own in every.items() if any(chain.unstated for chain in own)}
 
         @cache
         def coverage(text: str) -> dict[str, Coverage]:
-            return cover(chains, program, program.edited({path.name: text}, editions[text].run), solver)
+            edited = program.edited({path.name: text}, editions[text].run)
+            return cover(chains, program, edited, solver, lengths=True)
 
         lost = {f: set(own.covered) for f, own in coverage(reference.text).items()} if chains else {}
         found = coverage(completion.text) if completion and any(lost.values()) else {}

@@ -140,7 +140,7 @@ def _describe(lifted: Lift) -> str:
         f"{lifted.request.crate.root}: {summary.steps} steps added, {assurance}",
         f"  obligations: {summary.obligations}",
         f"  opaque: {summary.opaque_before} before, {summary.opaque_after} after"
-        + " (estimated)" * summary.estimated,
+        + " (estimated)" * lifted.report.estimated,
         f"  essential facts: {facts}",
     ]
     if summary.skipped:

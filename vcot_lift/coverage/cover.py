@@ -68,14 +68,15 @@ def cover(
     candidate: Program,
     solver: Solver,
     detail: Detail = Detail.STEPS,
+    lengths: bool = False,
 ) -> dict[str, Coverage]:
-    """Judge a candidate that passed the gate, for each function of `chains`, which were built at `detail`.
+    """Judge a candidate that passed the gate, for each function of `chains`, built with these settings.
 
     A lemma that the original does not prove counts for the functions that call it.
     """
     names = {function.name for function in chains}
     wanted = (name for name in candidate.queries if name in names or name not in original.queries)
-    built = build_chains(map(candidate.function, wanted), solver, detail)
+    built = build_chains(map(candidate.function, wanted), solver, detail, lengths=lengths)
     own = {function.name: function for function in built}
     lemmas = {function: found for function, found in built.items() if function.name not in names}
     coverage = {}

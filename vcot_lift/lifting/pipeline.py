@@ -87,19 +87,19 @@ class Mechanical:
             own = [replace(r, opaque_after=found[r.name].opaque) if r.name in found else r for r in own]
             rounds = [Round("mechanical", verdicts(self.chains, Coverage.total(found.values()).covered))]
         results = [better.get(result.name, result) for result in own]
-        measured = bool(rounds) and not self.request.model
         patches = file_patches(program, {result.name: result.patch for result in results})
         obligations, steps = records(program, results, patches)
         report = Report(
             FORMAT,
             {"vcot-lift": __version__, "verus": program.capture.verus_version, "z3": z3_version(self.z3)},
             self.request.detail,
-            summarise(results, steps, "verified" if self.original else "solver-checked", measured),
+            summarise(results, steps, "verified" if self.original else "solver-checked"),
             obligations,
             steps,
             list(rounds) or [replayed_round(own)],
             model,
             warnings(results),
+            estimated=not rounds or bool(self.request.model),
         )
         files = {program.folder / file: patch.text for file, patch in patches.items()}
         return Lift(files, [program.folder / file for file in program.capture.sources], report, self.request)

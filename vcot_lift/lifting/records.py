@@ -29,7 +29,6 @@ class Summary:
     steps: int
     steps_withdrawn: int
     facts: dict[str, int]  # by status
-    estimated: bool = True  # `opaque_after` is from our own replay, and not from the lifted file's logs
 
 
 @dataclass(frozen=True)
@@ -120,3 +119,4 @@ class Report:
     rounds: list[Round] = field(default_factory=list)  # the first is the mechanical lift's
     model: ModelRecord | None = None
     warnings: list[str] = field(default_factory=list)  # what we did not understand in Verus's logs
+    estimated: bool = True  # `opaque_after` is from our own replay, and not from the lifted file's logs

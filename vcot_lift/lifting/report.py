@@ -54,9 +54,7 @@ def _lines(patch: FilePatch) -> Iterator[tuple[tuple[Function, int], int]]:
             yield splice.owner, line
 
 
-def summarise(
-    results: Sequence[FunctionLift], steps: Sequence[StepRecord], status: Assurance, measured: bool
-) -> Summary:
+def summarise(results: Sequence[FunctionLift], steps: Sequence[StepRecord], status: Assurance) -> Summary:
     obligations = [obligation for result in results for obligation in result.obligations]
     statuses = Counter(fact.status for obligation in obligations for fact in obligation.facts)
     return Summary(
@@ -68,7 +66,6 @@ def summarise(
         steps=sum(step.kind != "let" for step in steps),
         steps_withdrawn=sum(result.withdrawn for result in results),
         facts={str(status): statuses[status] for status in Status},
-        estimated=not measured,
     )
 
 
