@@ -17,11 +17,12 @@ from vcot_lift.dataset.inputs import SourceFile, VerusSettings
 from vcot_lift.dataset.journal import write_rows
 from vcot_lift.errors import BadInput
 
+IDLE = LEMMAS.replace("total(n) + 1 > n", "total(n) + 1 > 0")  # its theorem has no use for the lemma
 LENGTH = "assert(v@.len() == old(v)@.len() + 1);"
 GROW = TINY.replace("v.push(7);", f"v.push(7);\n    {LENGTH}\n    assert(v@[old(v).len() as int] == 7);")
 TASKS = {
     task.id: task
-    for name, text in [("z.rs", ZEROS), ("l.rs", LEMMAS), ("g.rs", GROW)]
+    for name, text in [("z.rs", ZEROS), ("l.rs", IDLE), ("g.rs", GROW)]
     for task in cut_tasks(SourceFile(name, text), 0)
 }
 ASSERTIONS, EVERYTHING, LEMMA = "type/assertion/z_assertion", "ratio/100/z_v3", "type/lemma/l_lemma"
@@ -53,7 +54,7 @@ def test_build_says_which_holes_verus_misses_and_both_layouts_agree(verus, tmp_p
 
 
 def test_build_imports_the_released_layout(verus, tmp_path):
-    files = {"org/l.rs": LEMMAS, f"{LEMMA}.rs": TASKS[LEMMA].text}
+    files = {"org/l.rs": IDLE, f"{LEMMA}.rs": TASKS[LEMMA].text}
     vcot_lift.build_bench(folder(tmp_path / "in", files), tmp_path / "out")
     assert load_tasks(tmp_path / "out") == [TASKS[LEMMA].model_copy(update={"verifies_empty": True})]
 
@@ -82,7 +83,7 @@ def test_the_model_free_score(verus, name, completion, status, restored):
 
 
 def test_a_task_whose_holes_cost_nothing_has_no_model_free_score(verus):
-    for completion in (LEMMAS, TaskText(TASKS[LEMMA].text, LEMMAS).empty()):
+    for completion in (IDLE, TaskText(TASKS[LEMMA].text, IDLE).empty()):
         found = mark(verus, LEMMA, completion)
         assert (found.status, found.restored) == ("verified", None)
 
@@ -212,8 +213,8 @@ def test_a_file_without_the_tasks_functions_does_not_compile(tmp_path, text):
 
 
 def test_a_folder_of_completions_may_hold_blanks_and_the_originals(tmp_path):
-    folder(tmp_path, {f"{LEMMA}.rs": LEMMAS, f"{EVERYTHING}.rs": "\n", "org/l.rs": LEMMAS})
-    assert read_completions(tmp_path, TASKS) == {LEMMA: LEMMAS, EVERYTHING: ""}
+    folder(tmp_path, {f"{LEMMA}.rs": IDLE, f"{EVERYTHING}.rs": "\n", "org/l.rs": IDLE})
+    assert read_completions(tmp_path, TASKS) == {LEMMA: IDLE, EVERYTHING: ""}
 
 
 def test_the_plot_has_a_panel_for_each_dimension_and_no_series_of_a_missing_judge(tmp_path):
