@@ -34,7 +34,7 @@ class Patch:
 
     def original_offset(self, offset: int) -> int:
         """The same place in the original. New text belongs to the place where it was put."""
-        for span, splice in reversed(self.placed):
+        for span, splice in self.placed[::-1]:
             if span.start <= offset:
                 return splice.start if offset < span.end else splice.end + offset - span.end
         return offset
